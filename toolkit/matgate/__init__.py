@@ -1,0 +1,1 @@
+"""Tells whether an IREE package's matmuls are right, and no slower than before."""

@@ -1,0 +1,3 @@
+from matgate.cli.main import main
+
+main()

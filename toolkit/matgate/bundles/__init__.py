@@ -1,0 +1,1 @@
+"""Compiling cases into a bundle."""

@@ -1,0 +1,1 @@
+"""What to test: element types, cases, suite and runner files, selection."""

@@ -1,0 +1,1 @@
+"""Inputs, the reference result, and the comparison."""

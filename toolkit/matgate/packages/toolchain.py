@@ -1,0 +1,40 @@
+"""The IREE under test, as a value. Wheels and source builds differ only in their paths."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Compiler(Struct, frozen=True, kw_only=True):
+    executable: Path  # The native iree-compile, not its console script.
+    version: str  # As the package has it: 3.14.0, 3.15.0rc20270101, 3.15.0.dev0+COMMIT, or "unknown".
+    commit: str | None
+    fingerprint: str  # Changes whenever the compiler's code does. Part of the compile cache's key.
+
+
+class Runtime(Struct, frozen=True, kw_only=True):
+    version: str
+    commit: str | None
+    # The folder that holds `iree/runtime`, which a worker puts first on its import path.
+    # None for a build without Python bindings: its cases go through `run_module`.
+    bindings: Path | None
+    run_module: Path | None
+    benchmark_module: Path | None
+
+
+class IreeInfo(Struct, frozen=True, kw_only=True):
+    """What was tested, as bundles and results record it."""
+
+    spec: str
+    compiler: str
+    runtime: str | None = None
+    commit: str | None = None
+    runtime_spec: str | None = None  # Only where the user chose the runtime separately.
+    runtime_commit: str | None = None
+    development: bool = False  # A dev build or a build folder: an unexpected pass is good news.
+
+
+class Toolchain(Struct, frozen=True, kw_only=True):
+    info: IreeInfo
+    compiler: Compiler | None  # None when only running a bundle.
+    runtime: Runtime | None  # None when only compiling.

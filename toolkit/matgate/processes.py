@@ -1,0 +1,107 @@
+"""Child processes that never outlive matgate, even when it is killed."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+# Leads a child's process group, and kills the group once its pipe from matgate closes.
+_GUARD = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
+# A program does not send these to itself: they come from a person or the out-of-memory killer.
+_OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
+
+Command = Sequence[str | Path]
+
+
+class Cancelled(Exception):
+    """Raised in a thread that asks for a child after its `Children` was closed."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    returncode: int
+    stdout: str
+    stderr: str
+    seconds: float
+    timed_out: bool
+
+
+def killed_from_outside(returncode: int) -> bool:
+    return -returncode in _OUTSIDE_SIGNALS
+
+
+def describe_exit(returncode: int) -> str:
+    return f"signal {signal.Signals(-returncode).name}" if returncode < 0 else f"exit code {returncode}"
+
+
+class Children:
+    """Starts children from any thread. Leaving the `with` block kills those still running."""
+
+    def __init__(self) -> None:
+        self._groups: set[int] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._closed = True
+            for group in self._groups:
+                os.killpg(group, signal.SIGKILL)
+
+    @contextmanager
+    def start(self, command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+        """A child that is killed, with all its descendants, at the end of the block."""
+        with self._lock:
+            if self._closed:
+                raise Cancelled
+            quiet = subprocess.DEVNULL
+            guard = subprocess.Popen(
+                _GUARD, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+            )
+            self._groups.add(guard.pid)
+        with guard:
+            try:
+                with subprocess.Popen(command, process_group=guard.pid, **options) as child:
+                    try:
+                        if self._closed:
+                            raise Cancelled
+                        yield child
+                    finally:
+                        os.killpg(guard.pid, signal.SIGKILL)
+            finally:
+                with self._lock:
+                    self._groups.remove(guard.pid)
+
+    def run(
+        self,
+        command: Command,
+        *,
+        timeout: float | None = None,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+    ) -> Finished:
+        pipe = subprocess.PIPE
+        with self.start(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd) as child:
+            started = time.perf_counter()
+            try:
+                output = child.communicate(stdin.encode(), timeout)
+            except subprocess.TimeoutExpired:
+                return Finished(-signal.SIGKILL, "", "", time.perf_counter() - started, timed_out=True)
+            seconds = time.perf_counter() - started
+        stdout, stderr = (stream.decode(errors="replace") for stream in output)
+        return Finished(child.returncode, stdout, stderr, seconds, timed_out=False)
+
+
+def run(command: Command, **options: Any) -> Finished:
+    """`Children.run` for a single child."""
+    return Children().run(command, **options)

@@ -1,0 +1,1 @@
+"""Reports, each made from results files alone."""
