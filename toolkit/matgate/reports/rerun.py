@@ -1,0 +1,38 @@
+"""The command that runs one case again, as it ran before."""
+
+import shlex
+
+from matgate.packages.toolchain import IreeInfo
+from matgate.verdicts.results import CaseResult, Results
+from matgate.versions import parse_version
+
+
+def pinned_spec(iree: IreeInfo) -> str:
+    """A spec that still means the same package tomorrow."""
+    night = parse_version(iree.compiler).pre
+    if iree.spec == "stable":
+        return iree.compiler
+    if iree.spec == "nightly" and night:
+        return f"nightly:{night[1]}"
+    if iree.spec == "dev" and iree.commit:
+        return f"dev:{iree.commit}"
+    return iree.spec
+
+
+def rerun_command(results: Results, case: CaseResult) -> str:
+    options = results.options
+    # Only its suite knows the flags behind a digest.
+    words = [*results.selection.suites, "--id", case.id] if case.axes.flags else [case.id]
+    named = {
+        "--runner": results.runner if results.runner != "cpu" else None,
+        "--iree": pinned_spec(results.iree) if results.iree.spec != "installed" else None,
+        "--runtime": results.iree.runtime_spec,
+        "--suites": results.selection.source,
+        "--device": options.device,
+        "--repeat": str(options.repeat) if options.repeat > 1 else None,
+    }
+    words += [word for name, value in named.items() if value for word in (name, value)]
+    words += [f"--flag={flag}" for flag in options.flags]
+    words += [f"--run-flag={flag}" for flag in options.run_flags]
+    words += ["--compile-only"] * options.compile_only + ["--no-expectations"] * (not options.expectations)
+    return shlex.join(["matgate", "run", *words])

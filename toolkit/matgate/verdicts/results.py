@@ -1,0 +1,141 @@
+"""The results file: the only thing that reports and the gate read."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from matgate.cases.case import Case
+from matgate.errors import ExitCode
+from matgate.files import read_stamped
+from matgate.packages.toolchain import IreeInfo
+
+FORMAT = 1
+RESULTS_FILE = "results.json"
+JOURNAL_FILE = "journal.jsonl"
+
+Stage = Literal["compile", "evidence", "run", "compare", "inputs"]
+Observed = Literal["pass", "fail", "compiled", "skip", "error"]
+Outcome = Literal["pass", "fail", "xfail", "xpass", "compiled", "skip", "error"]
+
+
+class Mismatch(Struct, frozen=True):
+    """Where the wrong elements lie, with batches laid over each other."""
+
+    wrong: int
+    total: int
+    rows: int
+    columns: int
+    # The result in at most 32x32 cells, a string per row: 0 is right, 1 to 9 is the share that is wrong.
+    picture: list[str]
+
+
+class CaseResult(Struct, frozen=True, kw_only=True):
+    id: str
+    outcome: Outcome
+    observed: Observed  # What happened, whatever the expectations say.
+    stage: Stage | None = None
+    message: str = ""  # Its first line sums it up.
+    expectation: str = ""  # For an xfail or xpass: the rule's place and reason.
+    axes: Case
+    compile_seconds: float = 0.0  # Its share of its batch. 0 when cached.
+    run_seconds: float = 0.0
+    mismatch: Mismatch | None = None
+
+    @property
+    def cause(self) -> str:
+        """The message's first line without what differs from case to case, to group and compare failures."""
+        line = re.sub(r"<.*>|\[.*\]", "<...>", self.message.partition("\n")[0])
+        return re.sub(r"(?<![A-Za-z_\d])(0x[0-9a-f]+|\d[\d.x]*)", "N", line)[:200]
+
+
+class Host(Struct, frozen=True):
+    name: str
+    system: str
+    cpu: str
+    cores: int
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    suites: list[str]  # Suite names, paths or case ids, as the user gave them.
+    source: str | None = None  # `--suites`
+    commit: str | None = None  # Of that source.
+    keywords: str | None = None  # `-k`
+    shard: tuple[int, int] = (1, 1)
+    total: int  # Cases in all shards together.
+    digest: str  # Of their ids: equal for the shards of one run.
+    planned: int  # Cases in this shard.
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """What else it takes to repeat the run."""
+
+    flags: tuple[str, ...] = ()
+    run_flags: tuple[str, ...] = ()
+    device: str | None = None
+    repeat: int = 1
+    compile_only: bool = False
+    expectations: bool = True
+    strict: bool = False
+
+
+class Results(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    runner: str
+    complete: bool
+    iree: IreeInfo
+    host: Host
+    device: str | None  # As the runtime describes it. None when nothing ran.
+    selection: Selection
+    options: Options
+    started: str  # ISO 8601, in UTC.
+    seconds: float
+    cases: list[CaseResult]
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(case.outcome for case in self.cases)
+
+    def is_unexpected(self, case: CaseResult) -> bool:
+        xpass_fails = self.options.strict or not self.iree.development
+        return case.outcome == "fail" or (case.outcome == "xpass" and xpass_fails)
+
+    @property
+    def why_no_verdict(self) -> str | None:
+        counts = self.counts
+        if not self.complete or len(self.cases) != self.selection.planned:
+            return f"the run is incomplete: {len(self.cases)} of {self.selection.planned} cases finished"
+        if counts["error"]:
+            return f"{counts['error']} cases ended in an error of the machine or of matgate"
+        if counts["skip"] == len(self.cases):
+            return "every case was skipped"
+        ran = any(case.observed in ("pass", "fail") for case in self.cases)
+        if not ran and not self.options.compile_only:
+            return "no case could run on this machine. Use --compile-only to check only that they compile"
+        return None
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if any(self.is_unexpected(case) for case in self.cases):
+            return ExitCode.FAILED
+        return ExitCode.NO_VERDICT if self.why_no_verdict else ExitCode.OK
+
+
+def read_results(path: Path) -> Results:
+    """From the file or its folder. A run that was killed has its finished cases in the journal."""
+    path = path / RESULTS_FILE if path.is_dir() else path
+    results = read_stamped(path, Results, FORMAT)
+    journal = path.with_name(JOURNAL_FILE)
+    if results.complete or not journal.exists():
+        return results
+    cases = {case.id: case for case in results.cases}
+    for line in journal.read_bytes().splitlines()[1:]:
+        try:
+            case = msgspec.json.decode(line, type=CaseResult)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            continue  # Cut short by the kill, so that case did not finish.
+        cases[case.id] = case
+    return msgspec.structs.replace(results, cases=list(cases.values()))
