@@ -4,6 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+UNKNOWN = "unknown"  # The version of a source build that carries none.
+
 
 class Compiler(Struct, frozen=True, kw_only=True):
     executable: Path  # The native iree-compile, not its console script.
@@ -32,9 +34,19 @@ class IreeInfo(Struct, frozen=True, kw_only=True):
     runtime_spec: str | None = None  # Only where the user chose the runtime separately.
     runtime_commit: str | None = None
     development: bool = False  # A dev build or a build folder: an unexpected pass is good news.
+    runtime_pin: str | None = None  # The spec that gives this very runtime again, on any later day.
 
 
 class Toolchain(Struct, frozen=True, kw_only=True):
     info: IreeInfo
     compiler: Compiler | None  # None when only running a bundle.
     runtime: Runtime | None  # None when only compiling.
+
+
+class Found(Struct, frozen=True, kw_only=True):
+    """What one spec gave. A toolchain is made from one of these, or with `--runtime` from two."""
+
+    compiler: Compiler | None
+    runtime: Runtime | None
+    pin: str | None
+    development: bool

@@ -1,0 +1,91 @@
+"""Installs one wheel into one cached folder, with uv."""
+
+import re
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from matgate import processes
+from matgate.caches import PACKAGES
+from matgate.errors import NoVerdict
+from matgate.packages import sites
+from matgate.packages.messages import PackageMissing, without_credentials
+from matgate.packages.sites import Part
+
+PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
+# uv also finds "no solution" when it could not ask the index, which does not show that a package is missing.
+_NOT_ASKED = re.compile(
+    r"network was disabled|lookups were disabled|could not be queried|40[13]\b|in the cache"
+)
+
+
+def site_for(cache: Path, name: str, part: Part) -> Path:
+    """Where a wheel is installed. Several Pythons and kinds of machine may share a cache."""
+    return cache.absolute() / PACKAGES / f"{name}+{part}-{sysconfig.get_config_var('SOABI')}"
+
+
+def cached_names(cache: Path, pattern: str) -> list[str]:
+    """The names given to `site_for` that match a glob pattern."""
+    folders = (cache / PACKAGES).glob(f"{pattern}+*")
+    return sorted({folder.name.rpartition("+")[0] for folder in folders if folder.is_dir()})
+
+
+def install_release(requirement: str, part: Part, site: Path) -> None:
+    # Copies, because damage to a hard link would reach uv's cache and every environment made from it.
+    _uv("install", "--target", site, "--link-mode=copy", requirement)
+    if not _is_whole(site, part):
+        shutil.rmtree(site)
+        _uv("install", "--target", site, "--no-cache", requirement)
+    # An override in the user's uv settings beats the requirement.
+    from packaging.requirements import Requirement
+
+    version, _ = sites.release_in(site, part)
+    if version not in Requirement(requirement).specifier:
+        raise NoVerdict(f"asked uv for {requirement} and got {version}. Do uv's settings override it?")
+
+
+def install_wheel(wheel: Path, site: Path) -> None:
+    # Without uv's cache, which would keep every nightly beyond the reach of matgate's size limit.
+    _uv("install", "--target", site, "--no-cache", "--no-config", "--no-index", wheel)
+
+
+def newest_version(requirement: str) -> str:
+    """Asks the index, and downloads no wheel."""
+    answer = _uv("compile", "-", "--refresh", "--no-header", "--no-annotate", stdin=requirement)
+    match = re.search(r"^iree-base-\w+==(\S+)", answer, re.MULTILINE)
+    if not match:
+        raise NoVerdict(f"uv named no version for {requirement}")
+    return match[1]
+
+
+def _is_whole(site: Path, part: Part) -> bool:
+    metadata = sites.dist_info(site, part)
+    return metadata is not None and all(
+        (site / name).is_file() and (site / name).stat().st_size == int(size)
+        for name, _, size in sites.recorded_files(metadata)
+    )
+
+
+def _uv(action: str, *arguments: str | Path, stdin: str = "") -> str:
+    from uv import find_uv_bin
+
+    from matgate.packages.index_settings import uv_environment
+
+    command: list[str | Path] = [find_uv_bin(), "pip", action, *arguments, "--python", sys.executable]
+    command += ["--no-deps", "--only-binary=:all:", "--prerelease=disallow", "--color=never"]
+    environment = uv_environment()
+    if environment.get("UV_OFFLINE") and "--refresh" in command:
+        command.remove("--refresh")
+    finished = processes.run(command, stdin=stdin, env=environment)
+    if finished.returncode and "initialize cache" in finished.stderr:  # A read-only home.
+        finished = processes.run([*command, "--no-cache"], stdin=stdin, env=environment)
+    if finished.returncode == 0:
+        return finished.stdout
+
+    wanted = stdin or arguments[-1]
+    complaint = without_credentials(re.sub(r"\AUsing .*\n", "", finished.stderr)).strip()
+    flowed = " ".join(complaint.split())
+    if "No solution found" in flowed and not _NOT_ASKED.search(flowed):
+        raise PackageMissing(f"the package index has no {wanted} for {PYTHON}. uv says:\n{complaint}")
+    raise NoVerdict(f"cannot get {wanted}. uv says:\n{complaint}")

@@ -1,0 +1,22 @@
+"""What getting a package says to the user."""
+
+import re
+import sys
+
+from matgate.errors import NoVerdict
+
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(://[^\s?]*)\?[^\s`'\")]*")
+
+
+class PackageMissing(NoVerdict):
+    """The package does not exist, as opposed to being out of reach. A bisection can step over it."""
+
+
+def tell(message: str) -> None:
+    print(f"matgate: {message}", file=sys.stderr, flush=True)
+
+
+def without_credentials(text: str) -> str:
+    """Cuts the user, the password and the query, which may be a signature, from every URL in the text."""
+    return _QUERY.sub(r"\1", _USER_AND_PASSWORD.sub("", text))

@@ -1,0 +1,118 @@
+"""Reads IREE out of a site: a folder on an import path, with `iree/` in it. Nothing is imported."""
+
+import csv
+import hashlib
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+from matgate.errors import NoVerdict
+from matgate.packages.specs import DEV_VERSION, RELEASE
+from matgate.packages.toolchain import UNKNOWN, Compiler, Found, Runtime
+from matgate.versions import parse_version
+
+COMPILER_TOOLS = "iree/compiler/_mlir_libs"
+RUNTIME_TOOLS = "iree/_runtime_libs"
+
+
+class Part(StrEnum):
+    COMPILER = "compiler"
+    RUNTIME = "runtime"
+
+    @property
+    def package(self) -> str:
+        return f"iree-base-{self}"
+
+
+Parts = tuple[Part, ...]
+Release = tuple[str, str | None]  # A version and a commit.
+
+
+def dist_info(site: Path, part: Part) -> Path | None:
+    """The wheel's metadata folder. A source build has none."""
+    records = list(site.glob(f"iree_base_{part}-*.dist-info/RECORD"))
+    if len(records) > 1:
+        raise NoVerdict(f"{site} holds several versions of {part.package} on top of each other. Reinstall it")
+    return records[0].parent if records else None
+
+
+def recorded_files(metadata: Path) -> list[list[str]]:
+    """The path, digest and size of each of IREE's files, as the wheel lists them."""
+    rows = csv.reader((metadata / "RECORD").read_text(encoding="utf-8").splitlines())
+    return sorted(row for row in rows if len(row) == 3 and row[0].startswith("iree/") and row[2])
+
+
+def release_in(site: Path, part: Part) -> Release:
+    generated = site / ("iree/compiler" if part is Part.COMPILER else RUNTIME_TOOLS) / "version.py"
+    text = generated.read_text(errors="replace") if generated.is_file() else ""
+    if metadata := dist_info(site, part):
+        # A stable wheel is a renamed candidate, so only its metadata has the right version.
+        version = metadata.name.removesuffix(".dist-info").partition("-")[2]
+    else:
+        match = re.search(r"^VERSION = ['\"](\d.*)['\"]", text, re.MULTILINE)
+        version = match[1] if match else UNKNOWN
+    commit = DEV_VERSION.fullmatch(version) or re.search(r"IREE['\"]: ['\"](?P<commit>[0-9a-f]{7,40})", text)
+    return version, commit["commit"] if commit else None
+
+
+def belong_together(first: Release, second: Release) -> bool:
+    """Whether a compiler and a runtime are a pair. Only stable releases may differ, in their patch number."""
+    (version, commit), (other_version, other_commit) = first, second
+    if RELEASE.fullmatch(version) and RELEASE.fullmatch(other_version):
+        return parse_version(version).release[:2] == parse_version(other_version).release[:2]
+    if commit and other_commit:
+        return commit.startswith(other_commit) or other_commit.startswith(commit)
+    return version == other_version
+
+
+def is_development(*versions: str) -> bool:
+    return any(parse_version(version).is_devrelease for version in versions)
+
+
+def has_bindings(site: Path) -> bool:
+    """Whether the runtime's native module is there, and was built for this Python."""
+    return any((site / RUNTIME_TOOLS / f"_runtime{suffix}").is_file() for suffix in EXTENSION_SUFFIXES)
+
+
+def find_tool(name: str, *folders: Path) -> Path | None:
+    return next((folder / name for folder in folders if (folder / name).is_file()), None)
+
+
+def wheel_compiler(site: Path) -> Compiler:
+    executable = find_tool("iree-compile", site / COMPILER_TOOLS)
+    metadata = dist_info(site, Part.COMPILER)
+    if not executable or not metadata:
+        raise NoVerdict(f"the {Part.COMPILER.package} in {site} has no iree-compile")
+    # The wheel has already hashed its 330 MB. Sizes on disk catch a library that was copied over it.
+    native = [row for row in recorded_files(metadata) if row[0].startswith(COMPILER_TOOLS)]
+    sizes = [path.stat().st_size for path in sorted(executable.parent.glob("libIREECompiler*"))]
+    version, commit = release_in(site, Part.COMPILER)
+    fingerprint = fingerprint_of(version, native, sizes)
+    return Compiler(executable=executable, version=version, commit=commit, fingerprint=fingerprint)
+
+
+def site_runtime(site: Path) -> Runtime:
+    if not has_bindings(site):
+        raise NoVerdict(f"the IREE runtime in {site} has no native module for this Python")
+    version, commit = release_in(site, Part.RUNTIME)
+    return Runtime(
+        version=version,
+        commit=commit,
+        bindings=site,
+        run_module=find_tool("iree-run-module", site / RUNTIME_TOOLS),
+        benchmark_module=find_tool("iree-benchmark-module", site / RUNTIME_TOOLS),
+    )
+
+
+def found_in(sites: Mapping[Part, Path], pin: str | None, *, development: bool = False) -> Found:
+    """Describes installed wheels."""
+    compiler = wheel_compiler(sites[Part.COMPILER]) if Part.COMPILER in sites else None
+    runtime = site_runtime(sites[Part.RUNTIME]) if Part.RUNTIME in sites else None
+    development |= is_development(*(part.version for part in (compiler, runtime) if part))
+    return Found(compiler=compiler, runtime=runtime, pin=pin, development=development)
+
+
+def fingerprint_of(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
