@@ -1,0 +1,1 @@
+"""Timing, and the statistics that tell a slowdown from noise."""
