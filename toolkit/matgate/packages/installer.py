@@ -4,19 +4,21 @@ import re
 import shutil
 import sys
 import sysconfig
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from matgate import processes
 from matgate.caches import PACKAGES
 from matgate.errors import NoVerdict
-from matgate.packages import sites
+from matgate.packages import sites, store
 from matgate.packages.messages import PackageMissing, without_credentials
-from matgate.packages.sites import Part
+from matgate.packages.sites import Part, Parts
 
 PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
-# uv also finds "no solution" when it could not ask the index, which does not show that a package is missing.
-_NOT_ASKED = re.compile(
-    r"network was disabled|lookups were disabled|could not be queried|40[13]\b|in the cache"
+# uv also finds "no solution" when it could not ask the index or read a wheel. That is no missing package.
+_OUT_OF_REACH = re.compile(
+    r"network was disabled|could not be queried|\b40[13] |in the cache|invalid|lookups"
 )
 
 
@@ -25,21 +27,29 @@ def site_for(cache: Path, name: str, part: Part) -> Path:
     return cache.absolute() / PACKAGES / f"{name}+{part}-{sysconfig.get_config_var('SOABI')}"
 
 
-def cached_names(cache: Path, pattern: str) -> list[str]:
-    """The names given to `site_for` that match a glob pattern."""
-    folders = (cache / PACKAGES).glob(f"{pattern}+*")
-    return sorted({folder.name.rpartition("+")[0] for folder in folders if folder.is_dir()})
+def cached_name(cache: Path, pattern: str, parts: Parts) -> str | None:
+    """The one name given to `site_for` that matches a glob pattern, if all the parts are ready under it."""
+    names = {path.name.rpartition("+")[0] for path in (cache / PACKAGES).glob(f"{pattern}+*")}
+    if len(names) != 1:
+        return None
+    name = names.pop()
+    return name if all(store.is_ready(site_for(cache, name, part)) for part in parts) else None
+
+
+def obtain(cache: Path, name: str, parts: Parts, install: Callable[[Part, Path], None]) -> dict[Part, Path]:
+    """The site of each part. `install` fills those that are not in the cache."""
+    return {part: store.obtain(site_for(cache, name, part), partial(install, part)) for part in parts}
 
 
 def install_release(requirement: str, part: Part, site: Path) -> None:
+    from packaging.requirements import Requirement
+
     # Copies, because damage to a hard link would reach uv's cache and every environment made from it.
     _uv("install", "--target", site, "--link-mode=copy", requirement)
     if not _is_whole(site, part):
         shutil.rmtree(site)
         _uv("install", "--target", site, "--no-cache", requirement)
     # An override in the user's uv settings beats the requirement.
-    from packaging.requirements import Requirement
-
     version, _ = sites.release_in(site, part)
     if version not in Requirement(requirement).specifier:
         raise NoVerdict(f"asked uv for {requirement} and got {version}. Do uv's settings override it?")
@@ -52,7 +62,7 @@ def install_wheel(wheel: Path, site: Path) -> None:
 
 def newest_version(requirement: str) -> str:
     """Asks the index, and downloads no wheel."""
-    answer = _uv("compile", "-", "--refresh", "--no-header", "--no-annotate", stdin=requirement)
+    answer = _uv("compile", "-", "--no-header", "--no-annotate", stdin=requirement)
     match = re.search(r"^iree-base-\w+==(\S+)", answer, re.MULTILINE)
     if not match:
         raise NoVerdict(f"uv named no version for {requirement}")
@@ -75,8 +85,6 @@ def _uv(action: str, *arguments: str | Path, stdin: str = "") -> str:
     command: list[str | Path] = [find_uv_bin(), "pip", action, *arguments, "--python", sys.executable]
     command += ["--no-deps", "--only-binary=:all:", "--prerelease=disallow", "--color=never"]
     environment = uv_environment()
-    if environment.get("UV_OFFLINE") and "--refresh" in command:
-        command.remove("--refresh")
     finished = processes.run(command, stdin=stdin, env=environment)
     if finished.returncode and "initialize cache" in finished.stderr:  # A read-only home.
         finished = processes.run([*command, "--no-cache"], stdin=stdin, env=environment)
@@ -86,6 +94,6 @@ def _uv(action: str, *arguments: str | Path, stdin: str = "") -> str:
     wanted = stdin or arguments[-1]
     complaint = without_credentials(re.sub(r"\AUsing .*\n", "", finished.stderr)).strip()
     flowed = " ".join(complaint.split())
-    if "No solution found" in flowed and not _NOT_ASKED.search(flowed):
+    if "No solution found" in flowed and not _OUT_OF_REACH.search(flowed):
         raise PackageMissing(f"the package index has no {wanted} for {PYTHON}. uv says:\n{complaint}")
     raise NoVerdict(f"cannot get {wanted}. uv says:\n{complaint}")

@@ -5,7 +5,8 @@ import sys
 
 from matgate.errors import NoVerdict
 
-_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+# Over HTTP a lone user name is often a token. Over SSH it is no secret, and the address needs it.
+_USER_AND_PASSWORD = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s]*:[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s`'\")]*")
 
 

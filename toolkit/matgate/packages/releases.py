@@ -5,7 +5,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from matgate.packages import installer, sites, store
+from matgate.packages import installer, sites
 from matgate.packages.messages import PackageMissing, tell
 from matgate.packages.sites import Part, Parts
 from matgate.packages.specs import OLDEST_RELEASE
@@ -18,11 +18,7 @@ def find(which: str, parts: Parts, cache: Path) -> Found:
     if which.count(".") < 2:
         wanted = f"=={which}.*" if which else f">={OLDEST_RELEASE}"
         version = installer.newest_version(Part.COMPILER.package + wanted)
-    homes = {
-        part: store.obtain(installer.site_for(cache, version, part), partial(_install, version, part))
-        for part in parts
-    }
-    return sites.found_in(homes, pin=version)
+    return sites.found_in(installer.obtain(cache, version, parts, partial(_install, version)), pin=version)
 
 
 def list_releases(oldest: str = str(OLDEST_RELEASE), newest: str | None = None) -> list[str]:
