@@ -1,6 +1,9 @@
 """Writing files whole or not at all, and reading the JSON files that matgate stamps."""
 
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +32,23 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 def write_json(path: Path, record: object) -> None:
     write_atomically(path, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps a second matgate from writing to the same folder. It leaves no file behind."""
+    folder.mkdir(parents=True, exist_ok=True)
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise NoVerdict(
+                f"another matgate is writing to {folder}. Choose another folder with --out"
+            ) from None
+        yield
+    finally:
+        os.close(handle)
 
 
 def read_stamped(path: Path, kind: type[Record], supported_format: int) -> Record:

@@ -11,6 +11,8 @@ from matgate.cases.elements import Types, parse_types
 
 _NAMED_IN_ID = ("batch", "layout", "dynamic", "init", "weights", "epilogue", "form", "data", "check")
 _LONGEST_ID = 240  # An id names files and folders.
+MAX_TENSOR_BYTES = 64_000_000_000
+MAX_CONSTANT_BYTES = 256_000_000
 
 
 class Case(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
@@ -57,6 +59,13 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     @property
     def elements(self) -> Types:
         return parse_types(self.types)
+
+    @property
+    def tensor_bytes(self) -> tuple[int, int, int]:
+        """Of the LHS, the RHS, and the result with its accumulator argument."""
+        (m, n, k), (lhs, rhs, acc), batch = self.mnk, self.elements, int(self.batch)
+        results = 2 if self.init == "acc" else 1
+        return batch * m * k * lhs.bytes, batch * k * n * rhs.bytes, batch * m * n * acc.bytes * results
 
     @property
     def patterns(self) -> list[str]:
@@ -126,10 +135,20 @@ def make_case(axes: Mapping[str, str], evidence: tuple[str, ...] = (), flags: tu
     case = Case(**values, evidence=evidence, flags=flags)
     if reason := why_meaningless(case):
         raise ValueError(reason)
-    return check_id_length(canonical(case))
+    return check_limits(canonical(case))
 
 
-def check_id_length(case: Case) -> Case:
+def check_limits(case: Case) -> Case:
+    _, rhs, result = sizes = case.tensor_bytes
+    if sum(sizes) > MAX_TENSOR_BYTES:
+        raise ValueError(
+            f"{case.id} has {sum(sizes):,} bytes of tensors, over the limit of {MAX_TENSOR_BYTES:,}"
+        )
+    baked = rhs * (case.weights == "constant") + result * (case.init == "constant")
+    if baked > MAX_CONSTANT_BYTES:
+        raise ValueError(
+            f"{case.id} has {baked:,} bytes of constants, over the limit of {MAX_CONSTANT_BYTES:,}"
+        )
     if len(case.id) > _LONGEST_ID:
         raise ValueError(f"the id {case.id} is longer than {_LONGEST_ID} characters")
     return case

@@ -17,7 +17,7 @@ class Element:
     dtype: str  # The NumPy or ml_dtypes type that holds one value.
     mlir: str
     hal: str  # The runtime's name for the type that crosses the call.
-    carrier: str  # That type's name in MLIR. IREE's tools use it too.
+    carrier: str  # That type's name in MLIR.
     since: str = "3.0"  # The first IREE release that can take it as an argument.
 
     @property
@@ -27,6 +27,11 @@ class Element:
     @property
     def is_packed(self) -> bool:
         return self.bits < 8
+
+    @property
+    def bytes(self) -> int:
+        """Of one unpacked value."""
+        return 1 << ((self.bits - 1) // 8).bit_length()
 
     @property
     def can_accumulate(self) -> bool:
@@ -57,9 +62,9 @@ ELEMENTS = {
         _float("f8E4M3FN", 8, 4, "float8_e4m3fn", "FLOAT_8_E4M3_FN", "3.3"),
         _float("f8E5M2FNUZ", 8, 3, "float8_e5m2fnuz", "FLOAT_8_E5M2_FNUZ", "3.3"),
         _float("f8E4M3FNUZ", 8, 4, "float8_e4m3fnuz", "FLOAT_8_E4M3_FNUZ", "3.3"),
-        _float("f6E2M3FN", 6, 4, "float6_e2m3fn", "INT_8", "3.6"),
-        _float("f6E3M2FN", 6, 3, "float6_e3m2fn", "INT_8", "3.6"),
-        _float("f4E2M1FN", 4, 2, "float4_e2m1fn", "INT_8", "3.6"),
+        _float("f6E2M3FN", 6, 4, "float6_e2m3fn", "INT_8"),
+        _float("f6E3M2FN", 6, 3, "float6_e3m2fn", "INT_8"),
+        _float("f4E2M1FN", 4, 2, "float4_e2m1fn", "INT_8"),
         # The runtime has no tf32, so it crosses the call as f32.
         Element("tf32", "float", 19, 11, "float32", "tf32", "FLOAT_32", "f32"),
         Element("cf32", "complex", 64, 24, "complex64", "complex<f32>", "COMPLEX_64", "complex<f32>"),

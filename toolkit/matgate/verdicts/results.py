@@ -91,6 +91,7 @@ class Results(Struct, frozen=True, kw_only=True):
     device: str | None  # As the runtime describes it. None when nothing ran.
     selection: Selection
     options: Options
+    compiler_fingerprint: str = ""  # Tells a rebuilt compiler from the one before, for `--resume`.
     started: str  # ISO 8601, in UTC.
     seconds: float
     cases: list[CaseResult]
@@ -132,7 +133,7 @@ def read_results(path: Path) -> Results:
     if results.complete or not journal.exists():
         return results
     cases = {case.id: case for case in results.cases}
-    for line in journal.read_bytes().splitlines()[1:]:
+    for line in journal.read_bytes().splitlines():
         try:
             case = msgspec.json.decode(line, type=CaseResult)
         except (msgspec.DecodeError, UnicodeDecodeError):

@@ -1,0 +1,84 @@
+"""The compile cache: one small record for each function, and one file for each module."""
+
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from matgate.bundles.compiler import Attempt
+from matgate.bundles.manifest import digest
+from matgate.bundles.plan import Job
+from matgate.caches import COMPILED
+from matgate.files import write_atomically
+from matgate.host import cpu_identity
+from matgate.verdicts.results import Observed, Stage
+
+_FORMAT = 1  # Part of the key. Raise it when attempts are judged or worded differently.
+
+
+class _Record(msgspec.Struct):
+    observed: Observed
+    stage: Stage | None
+    message: str
+    module: str | None
+    format: int = _FORMAT
+
+
+class CompileCache:
+    def __init__(self, root: Path, fingerprint: str, alone: bool) -> None:
+        self._folder = root / COMPILED
+        self._salt = [_FORMAT, fingerprint, alone]
+        self._read_module = cache(self._read_whole_module)
+        self._describe_flags = cache(_describe_flags)
+
+    def get(self, job: Job) -> Attempt | None:
+        """A damaged entry is a miss."""
+        try:
+            record = msgspec.json.decode(_read_and_touch(self._path(job)), type=_Record)
+            module = self._read_module(record.module) if record.module else None
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+        return Attempt(record.observed, record.stage, record.message, module=module)
+
+    def put(self, attempts: dict[Job, Attempt]) -> None:
+        keep = {job: attempt for job, attempt in attempts.items() if attempt.repeatable}
+        names = {module: digest(module) for module in {attempt.module for attempt in keep.values()} if module}
+        # A full disk is no reason to lose what has been compiled.
+        with suppress(OSError):
+            for module, name in names.items():
+                write_atomically(self._folder / f"{name}.vmfb", module)
+            for job, attempt in keep.items():
+                record = _Record(
+                    attempt.observed, attempt.stage, attempt.message, names.get(attempt.module or b"")
+                )
+                write_atomically(self._path(job), msgspec.json.encode(record))
+
+    def _path(self, job: Job) -> Path:
+        key = [self._salt, job.function.text, self._describe_flags(job.flags), job.evidence]
+        return self._folder / f"{digest(msgspec.json.encode(key))}.json"
+
+    def _read_whole_module(self, name: str) -> bytes:
+        module = _read_and_touch(self._folder / f"{name}.vmfb")
+        if digest(module) != name:
+            raise ValueError("the module is damaged")
+        return module
+
+
+def _read_and_touch(path: Path) -> bytes:
+    os.utime(path)  # The least recently used go first when the cache is over its limit.
+    return path.read_bytes()
+
+
+def _describe_flags(flags: tuple[str, ...]) -> list[str]:
+    """With what they refer to: the CPU behind `host`, and a file's content, such as a tuning spec's."""
+    described = list(flags)
+    for value in (flag.partition("=")[2] for flag in flags):
+        if value == "host":
+            described.append(cpu_identity())
+        with suppress(OSError, ValueError):
+            if Path(value).is_file():
+                described.append(hashlib.sha256(Path(value).read_bytes()).hexdigest())
+    return described

@@ -1,0 +1,33 @@
+"""Proof in a function's compiled output that the intended code path was taken."""
+
+import re
+from pathlib import Path
+
+DUMP_FLAGS = (
+    "--iree-hal-dump-executable-configurations-to",
+    "--iree-hal-dump-executable-intermediates-to",
+    "--iree-hal-dump-executable-binaries-to",
+)
+# The dispatches, the LLVM IR before libraries are linked in, and the assembly. GPUs have no `.codegen.ll`.
+_DUMPS = ("*.mlir", "*.codegen.ll", "*.s", "*.rocmasm", "*.ptx")
+# Descriptions of the target name all that it could do, and declarations all that could be called.
+_NOT_CODE = re.compile(
+    r"^\s*([!;#.]|//|attributes |declare |source_filename|target ).*"
+    r'|#hal\.executable\.target<.*|target\(<".*| loc\(.*',
+    re.MULTILINE,
+)
+
+
+def missing_evidence(evidence: tuple[str, ...], dumps: Path) -> str | None:
+    if not evidence:
+        return None
+    files = [path for pattern in _DUMPS for path in dumps.rglob(pattern)]
+    if not files:
+        return "the compiler generated no code to look for evidence in"
+    code = "\n".join(_NOT_CODE.sub("", path.read_text(errors="replace")) for path in files)
+    problems = []
+    for item in evidence:
+        kind, _, word = item.partition("_")
+        if (word in code) != (kind == "with"):
+            problems.append(f"{'lacks' if kind == 'with' else 'has'} {word}")
+    return f"the compiled code {' and '.join(problems)}" if problems else None

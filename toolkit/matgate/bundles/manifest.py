@@ -1,0 +1,77 @@
+"""A bundle: a folder with a manifest and modules. It holds no tensors, and needs no compiler to run."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+
+from matgate.cases.case import Case
+from matgate.errors import NoVerdict
+from matgate.files import read_stamped
+from matgate.packages.toolchain import IreeInfo
+from matgate.verdicts.results import Observed, Selection, Stage
+
+FORMAT = 1
+MANIFEST_FILE = "manifest.json"
+MODULES_FOLDER = "modules"
+# Raise it with any change to the oracle's values. Baked constants must be those that the reference uses.
+GENERATOR_VERSION = 1
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A case, and how compiling it went."""
+
+    case: Case
+    observed: Observed
+    stage: Stage | None = None
+    message: str = ""
+    compile_seconds: float = 0.0
+    function: str = ""
+    module: str = ""  # The digest of the module's bytes, which also names its file.
+    constants: str = ""  # The digest of what is baked in.
+    allowance: int = 0  # The runner's rounding units for these types.
+    cpu_features: tuple[str, ...] = ()  # Declared by its variant.
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    generator: int = GENERATOR_VERSION
+    runner: str
+    driver: str
+    iree: IreeInfo
+    compiler_fingerprint: str
+    flags: tuple[str, ...]
+    selection: Selection
+    canary: Entry
+    needs: dict[str, list[str]]  # By module: the CPU features that its code may use.
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    def module_path(self, module: str) -> Path:
+        return self.folder / MODULES_FOLDER / f"{module}.vmfb"
+
+
+def open_bundle(folder: Path) -> Bundle:
+    """Checks that it is whole, so that damage on the way is never taken for a fault of IREE's."""
+    bundle = Bundle(folder.absolute(), read_stamped(folder / MANIFEST_FILE, Manifest, FORMAT))
+    manifest = bundle.manifest
+    if manifest.generator != GENERATOR_VERSION:
+        raise NoVerdict(
+            f"{folder} was built for version {manifest.generator} of the input generator, and this matgate"
+            f" has version {GENERATOR_VERSION}. Build and run a bundle with the same matgate"
+        )
+    for module in {entry.module for entry in (manifest.canary, *manifest.entries) if entry.module}:
+        path = bundle.module_path(module)
+        if not path.is_file() or digest(path.read_bytes()) != module:
+            raise NoVerdict(f"the bundle is damaged: {path} is missing or has changed. Build it again")
+    return bundle

@@ -1,0 +1,128 @@
+"""Runner files: all that matgate knows about a target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+
+from matgate.cases.axes import AXES
+from matgate.cases.flags import parse_flag
+from matgate.cases.yaml_file import Node, each, read_yaml
+from matgate.errors import unknown_name
+from matgate.versions import VersionRange
+
+_KEYS = ("extends", "driver", "flags", "benchmark_repeat", "rounding_units", "variants")
+_VARIANT_KEYS = ("flags", "iree", "cpu_features", "schedule", "schedule_values")
+
+
+@dataclass(frozen=True)
+class Versioned:
+    """Flags or schedules, each for a range of IREE versions."""
+
+    choices: tuple[tuple[VersionRange, str], ...] = ()
+
+    def at(self, version: str) -> list[str]:
+        return [text for versions, text in self.choices if version in versions]
+
+
+@dataclass(frozen=True)
+class Variant:
+    flags: Versioned = field(default_factory=Versioned)
+    iree: VersionRange = field(default_factory=VersionRange)
+    cpu_features: tuple[str, ...] = ()  # Without them its cases are only compiled.
+    schedule: Versioned | None = None
+
+
+@dataclass(frozen=True)
+class Runner:
+    label: str
+    driver: str
+    flags: Versioned
+    variants: dict[str, Variant]
+    rounding_units: dict[str, int]  # By types: the allowance that `exact` data gets.
+    benchmark_repeat: int  # Dispatches per timed call, to hide a GPU's launch cost.
+
+
+def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
+    """`find` gives the path of another file in the suites folder."""
+    layers = _layers(path, find, seen=[])
+    last = {key: node for layer in layers for key, node in layer.items()}
+    if "driver" not in last:
+        raise Node(path, 1, "").error("'driver' is missing: the runtime's driver, such as cuda or hip")
+    schedules = read_yaml(find("config/schedules.yaml"), ["schedules"], ["schedules"])["schedules"].mapping()
+    return Runner(
+        label=path.stem,
+        driver=last["driver"].text(),
+        flags=_read_flags([node for layer in layers for node in each(layer, "flags")]),
+        variants={"default": Variant()}
+        | {name: _read_variant(node, schedules) for name, node in _merged(layers, "variants").items()},
+        rounding_units={
+            types: node.parse(parse_positive)
+            for types, node in _merged(layers, "rounding_units", "types").items()
+        },
+        benchmark_repeat=last["benchmark_repeat"].parse(parse_positive) if "benchmark_repeat" in last else 1,
+    )
+
+
+def read_versions(fields: dict[str, Node]) -> VersionRange:
+    return fields["iree"].parse(VersionRange.parse) if "iree" in fields else VersionRange()
+
+
+def _layers(path: Path, find: Callable[[str], Path], seen: list[Path]) -> list[dict[str, Node]]:
+    fields = read_yaml(path, _KEYS)
+    if "extends" not in fields:
+        return [fields]
+    if path in seen:
+        raise fields["extends"].error("this file extends itself")
+    return [*_layers(find(f"runners/{fields['extends'].text()}.yaml"), find, [*seen, path]), fields]
+
+
+def _merged(layers: list[dict[str, Node]], key: str, axis: str = "variants") -> dict[str, Node]:
+    """The pairs under a key in all layers. Their names are values of an axis."""
+    return {
+        Node(node.path, node.key_line, name).parse(AXES[axis]): node
+        for layer in layers
+        if key in layer
+        for name, node in layer[key].mapping().items()
+    }
+
+
+def parse_positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(f"{text!r} must be a whole number, 1 or more")
+    return int(text)
+
+
+def _read_flags(nodes: list[Node]) -> Versioned:
+    choices = []
+    for node in nodes:
+        plain = isinstance(node.value, str)
+        fields = {"flags": node} if plain else node.mapping(("iree", "flags"), required=["flags"])
+        choices += [(read_versions(fields), flag.parse(parse_flag)) for flag in each(fields, "flags")]
+    return Versioned(tuple(choices))
+
+
+def _read_variant(node: Node, schedules: dict[str, Node]) -> Variant:
+    fields = node.mapping(_VARIANT_KEYS)
+    return Variant(
+        flags=_read_flags(each(fields, "flags")),
+        iree=read_versions(fields),
+        cpu_features=tuple(feature.text() for feature in each(fields, "cpu_features")),
+        schedule=_read_schedule(fields, schedules) if "schedule" in fields else None,
+    )
+
+
+def _read_schedule(variant: dict[str, Node], schedules: dict[str, Node]) -> Versioned:
+    name = variant["schedule"]
+    if name.text() not in schedules:
+        raise name.error(unknown_name("schedule", name.text(), schedules))
+    given = variant["schedule_values"].mapping() if "schedule_values" in variant else {}
+    values = {key: ", ".join(item.text() for item in node.each()) for key, node in given.items()}
+    choices = []
+    for node in schedules[name.text()].each():
+        fields = node.mapping(("iree", "attribute"), required=["attribute"])
+        template = Template(fields["attribute"].text())
+        if missing := set(template.get_identifiers()) - set(values):
+            raise name.error(f"this schedule needs schedule_values for {', '.join(sorted(missing))}")
+        choices.append((read_versions(fields), " ".join(template.safe_substitute(values).split())))
+    return Versioned(tuple(choices))

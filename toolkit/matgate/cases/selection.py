@@ -1,0 +1,76 @@
+"""From what the user named to the cases of one runner."""
+
+import hashlib
+from pathlib import Path
+
+from matgate.cases.axes import OPS
+from matgate.cases.case import Case, parse_id
+from matgate.cases.folder import SuitesFolder
+from matgate.cases.keywords import parse_keywords
+from matgate.cases.runner import Runner
+from matgate.cases.suite import Section, expand, read_group, read_suite
+from matgate.cases.yaml_file import Node
+from matgate.errors import UsageError, unknown_name
+from matgate.verdicts.results import Selection
+
+
+def load_cases(targets: list[str], folder: SuitesFolder, runner: Runner, section: Section) -> list[Case]:
+    """A target is a suite's name, a suite file's path or a case id."""
+    groups, cases = [], []
+    seen: set[Path] = set()
+    for target in targets:
+        path = folder.suites.get(target, Path(target))
+        if path.exists() and not path.is_dir():
+            groups += read_suite(path, folder, runner, seen)
+        elif looks_like_id(target):
+            cases.append(case_from_id(target, runner))
+        elif path.suffix or len(path.parts) > 1:
+            raise UsageError(f"there is no suite file {target}")
+        else:
+            raise UsageError(unknown_name("suite", target, folder.suites))
+    return list({case.id: case for case in expand(groups, runner, section) + cases}.values())
+
+
+def cases_from_axes(axes: dict[str, list[str]], folder: SuitesFolder, runner: Runner) -> list[Case]:
+    """One group, given on the command line."""
+
+    def node(value: str | list[Node] | dict[str, Node]) -> Node:
+        return Node(Path("the command line"), 0, value)
+
+    group = node({axis: node([node(value.strip()) for value in values]) for axis, values in axes.items()})
+    return expand([read_group(group, "cases", folder, runner)], runner, "cases")
+
+
+def looks_like_id(target: str) -> bool:
+    first, dash, _ = target.partition("-")
+    return bool(dash) and (first[:1].isdigit() or first in OPS) and not target.endswith((".yaml", ".yml"))
+
+
+def case_from_id(case_id: str, runner: Runner) -> Case:
+    try:
+        case = parse_id(case_id)
+    except ValueError as error:
+        raise UsageError(f"case id {case_id}: {error}") from None
+    if case.variants not in runner.variants:
+        problem = unknown_name(f"{runner.label} variant", case.variants, runner.variants)
+        raise UsageError(f"case id {case_id}: {problem}")
+    return case
+
+
+def filter_cases(cases: list[Case], keywords: str | None, ids: tuple[str, ...] = ()) -> list[Case]:
+    if ids:
+        by_id = {case.id: case for case in cases}
+        if absent := [case_id for case_id in ids if case_id not in by_id]:
+            raise UsageError(f"the selection has no case {absent[0]}")
+        cases = [by_id[case_id] for case_id in dict.fromkeys(ids)]
+    if keywords:
+        matches = parse_keywords(keywords)
+        cases = [case for case in cases if matches(case.id)]
+    return cases
+
+
+def select_all(cases: list[Case]) -> Selection:
+    """The record of a selection that is just these cases."""
+    ids = [case.id for case in cases]
+    digest = hashlib.sha256("\n".join(sorted(ids)).encode()).hexdigest()[:16]
+    return Selection(suites=ids, total=len(ids), digest=digest, planned=len(ids))

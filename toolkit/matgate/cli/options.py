@@ -1,0 +1,147 @@
+"""Options that several commands share. Each group reaches a command as one record."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from matgate.cases.axes import AXES
+from matgate.cases.flags import parse_flag
+from matgate.cli.requests import IreeRequest, SelectionRequest
+from matgate.settings import Settings
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _grouped(name: str, record: type, make: Callable[..., object], *options: Decorator) -> Decorator:
+    """Adds the options, and passes those that are fields of `record` to the command as `name`."""
+    fields = [field.name for field in dataclasses.fields(record)]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            values = {field: arguments.pop(field) for field in fields if field in arguments}
+            command(**arguments, **{name: make(**values)})
+
+        decorated: Command = wrapper
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _shard(text: str | tuple[int, int]) -> tuple[int, int]:
+    if isinstance(text, tuple):
+        return text
+    index, _, count = (part.strip() for part in text.partition("/"))
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise ValueError(f"{text!r} must be I/N, with I from 1 to N")
+    return int(index), int(count)
+
+
+def _remember_axis(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> None:
+    axes = context.params.setdefault("axes", {})
+    if values:
+        axes[option.name] = [value for listed in values for value in listed.split(",")]
+
+
+def _settings(cache: Path | None, **values: Any) -> Settings:
+    from matgate.caches import cache_folder, enforce_limit
+
+    folder = cache_folder(cache)
+    click.get_current_context().call_on_close(lambda: enforce_limit(folder))
+    return Settings(cache=folder, **values)
+
+
+def out_option(
+    default: str | None = "matgate-out", purpose: str = "Where to write the reports."
+) -> Decorator:
+    if default is None:
+        return click.option("--out", type=FOLDER, required=True, help=purpose)
+    return click.option("--out", type=FOLDER, default=default, show_default=True, help=purpose)
+
+
+runner_option = click.option("--runner", default="cpu", show_default=True, help="The runner's label.")
+suites_option = click.option("--suites", "source", metavar="DIR|GIT_URL[@REF]", help="Another suites folder.")
+cache_option = click.option("--cache", type=FOLDER, help="The cache folder. Also MATGATE_CACHE.")
+
+selection_options = _grouped(
+    "selection",
+    SelectionRequest,
+    SelectionRequest,
+    click.argument("targets", nargs=-1, metavar="[SUITE|CASE_ID]..."),
+    runner_option,
+    suites_option,
+    click.option("-k", "keywords", metavar="EXPR", help="Parts of ids, with and, or, not."),
+    click.option("--id", "ids", multiple=True, help="Only the case with this very id. Repeatable."),
+    click.option("--shard", type=_shard, default="1/1", metavar="I/N", help="Only shard I of N."),
+    *(
+        click.option(
+            f"--{axis}",
+            multiple=True,
+            metavar="A,B",
+            expose_value=False,
+            callback=_remember_axis,
+            help="Cases without a suite file: its axes are options too." if axis == "shapes" else None,
+        )
+        for axis in sorted(AXES, key=lambda axis: axis not in ("shapes", "types"))
+    ),
+)
+
+iree_options = _grouped(
+    "iree",
+    IreeRequest,
+    IreeRequest,
+    click.option(
+        "--iree",
+        "spec",
+        envvar="MATGATE_IREE",
+        default="installed",
+        show_default=True,
+        help="installed, stable, X.Y.Z, nightly[:YYYYMMDD], dev[:COMMIT], or a folder. Also MATGATE_IREE.",
+    ),
+    click.option("--runtime", "runtime_spec", metavar="SPEC", help="Pair the compiler with another runtime."),
+)
+
+
+def _seconds(name: str, default: float, purpose: str) -> Decorator:
+    limits = click.FloatRange(0, 1e6, min_open=True)
+    return click.option(
+        name, type=limits, default=default, show_default=True, metavar="SECONDS", help=purpose
+    )
+
+
+flag_option = click.option(
+    "--flag", "flags", type=parse_flag, metavar="FLAG", multiple=True, help="A compiler flag."
+)
+_BUILDING = (
+    flag_option,
+    click.option(
+        "-j", "--jobs", type=click.IntRange(0), default=0, help="Processes at once. Default: the cores."
+    ),
+    _seconds("--compile-timeout", Settings.compile_timeout, "The time limit for compiling one function."),
+    cache_option,
+)
+_RUNNING = (
+    click.option("--device", metavar="URI", help="The device. Default: all of the runner's driver."),
+    click.option(
+        "--run-flag", "run_flags", type=parse_flag, metavar="FLAG", multiple=True, help="A runtime flag."
+    ),
+    _seconds("--timeout", Settings.timeout, "The time limit for one call."),
+    click.option("--repeat", type=click.IntRange(1), default=1, help="Calls of each case, to expose races."),
+    click.option(
+        "--window",
+        type=click.IntRange(1),
+        default=Settings.window,
+        help="Rows and columns shown of a mismatch.",
+    ),
+    click.option("--compile-only", is_flag=True, help="Run nothing. No device is needed."),
+)
+build_settings = _grouped("settings", Settings, _settings, *_BUILDING)
+run_settings = _grouped("settings", Settings, _settings, *_BUILDING, *_RUNNING)

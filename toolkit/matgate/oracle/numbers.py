@@ -1,0 +1,78 @@
+"""Element types as NumPy sees them, and their bytes as IREE takes them."""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+from matgate.cases.elements import Element
+from matgate.oracle.stream import Array
+
+_SLOW_TO_CONVERT = ("float16", "float8_", "float6_", "float4_")
+
+
+class Exponents(NamedTuple):
+    """A type holds, to its precision, the multiples of 2**lowest that are below 2**highest."""
+
+    lowest: int
+    highest: int
+
+
+@cache
+def dtype(element: Element) -> np.dtype[Any]:
+    return np.dtype(getattr(ml_dtypes, element.dtype, element.dtype))
+
+
+@cache
+def limits(element: Element) -> Any:
+    return ml_dtypes.finfo(dtype(element))  # type: ignore[no-untyped-call]
+
+
+@cache
+def exponents(element: Element) -> Exponents:
+    if element.is_integer:
+        return Exponents(0, element.precision)
+    info = limits(element)
+    # Hardware may flush subnormals, but in the 4- and 6-bit types they are ordinary values.
+    smallest = info.smallest_subnormal if element.is_packed else info.smallest_normal
+    fraction, highest = math.frexp(float(info.max))
+    top_binade_is_whole = fraction >= 1 - 2.0**-element.precision
+    return Exponents(int(math.log2(float(smallest))), highest if top_binade_is_whole else highest - 1)
+
+
+def convert(values: Array, target: type[np.generic]) -> Array:
+    """`astype`, through a table where that is several times quicker."""
+    if values.size > 4096 and values.dtype != target and values.dtype.name.startswith(_SLOW_TO_CONVERT):
+        return _table(values.dtype, np.dtype(target)).take(values.view(f"u{values.itemsize}"))
+    return values.astype(target, copy=False)
+
+
+@cache
+def _table(source: np.dtype[Any], target: np.dtype[Any]) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.arange(256**source.itemsize, dtype=f"u{source.itemsize}").view(source).astype(target)
+
+
+def to_bytes(values: Array, element: Element) -> Array:
+    """Row by row. Packed types have their low bits first."""
+    octets = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+    if not element.is_packed:
+        return octets
+    per_group = 8 // math.gcd(element.bits, 8)
+    groups = np.zeros(octets.size // per_group, np.uint32)
+    for position in range(per_group):
+        groups |= (octets[position::per_group] & (2**element.bits - 1)).astype(np.uint32) << (
+            position * element.bits
+        )
+    return groups.view(np.uint8).reshape(-1, 4)[:, : per_group * element.bits // 8].flatten()
+
+
+@cache
+def poison(element: Element) -> Array:
+    """Eight bytes that spoil any result they reach: NaN, or odd non-zero values where there is none."""
+    if element.is_integer or element.is_packed:
+        return np.full(8, 0x55 if element.bits != 6 else 0xFF, np.uint8)
+    nan = complex(math.nan, math.nan) if element.kind == "complex" else math.nan
+    return np.full(8, nan).astype(dtype(element)).view(np.uint8)[:8]

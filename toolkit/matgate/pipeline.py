@@ -1,0 +1,133 @@
+"""The pipeline: cases to a bundle, the bundle to observations, observations to results."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from matgate.bundles.build import build_bundle
+from matgate.bundles.manifest import Bundle, Entry
+from matgate.cases.case import Case
+from matgate.cases.runner import Runner
+from matgate.cases.selection import select_all
+from matgate.execute.memory import bytes_available, why_too_large
+from matgate.execute.pool import Pool, observation
+from matgate.host import describe_host
+from matgate.packages.toolchain import Toolchain
+from matgate.settings import SILENT, Progress, Settings
+from matgate.verdicts.expectations import Expectations
+from matgate.verdicts.recorder import Recorder
+from matgate.verdicts.results import CaseResult, Options, Results, Selection
+
+
+@dataclass(frozen=True)
+class Run:
+    """One toolchain on one runner. With a `bundle` as its source it compiles nothing."""
+
+    source: Runner | Bundle
+    toolchain: Toolchain
+    settings: Settings
+    expectations: Expectations = field(default_factory=lambda: Expectations([], ""))
+
+    def check(self, cases: list[Case], progress: Progress = SILENT) -> list[CaseResult]:
+        """In the order of `cases`."""
+        with self.observe(cases, progress) as (_, results):
+            by_id = {result.id: result for result in results}
+        return [by_id[case.id] for case in cases]
+
+    @contextmanager
+    def observe(
+        self, cases: list[Case], progress: Progress = SILENT
+    ) -> Iterator[tuple[Pool | None, Iterator[CaseResult]]]:
+        """The devices, and judged results as they come. A missing device is found before any compiling."""
+        driver = self.source.manifest.driver if isinstance(self.source, Bundle) else self.source.driver
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="matgate-")))
+            pool = None
+            if not self.settings.compile_only:
+                assert self.toolchain.runtime
+                pool = stack.enter_context(Pool(self.toolchain.runtime, driver, self.settings, len(cases)))
+            yield pool, map(self.expectations.judge, self._observations(cases, pool, folder, progress))
+
+    def opening(self, selection: Selection, *, expectations: bool = False, strict: bool = False) -> Results:
+        """The results before any case has finished."""
+        settings, source, compiler = self.settings, self.source, self.toolchain.compiler
+        if isinstance(source, Bundle):
+            label, flags, fingerprint = (
+                source.manifest.runner,
+                source.manifest.flags,
+                source.manifest.compiler_fingerprint,
+            )
+        else:
+            label, flags, fingerprint = source.label, settings.flags, compiler.fingerprint if compiler else ""
+        return Results(
+            runner=label,
+            complete=False,
+            iree=self.toolchain.info,
+            host=describe_host(),
+            device=None,
+            selection=selection,
+            options=Options(
+                flags=flags,
+                run_flags=settings.run_flags,
+                device=settings.device,
+                repeat=settings.repeat,
+                compile_only=settings.compile_only,
+                expectations=expectations,
+                strict=strict,
+            ),
+            compiler_fingerprint=fingerprint,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            seconds=0.0,
+            cases=[],
+        )
+
+    def record(
+        self,
+        cases: list[Case],
+        out: Path,
+        opening: Results | None = None,
+        progress: Progress = SILENT,
+        exit_first: bool = False,
+    ) -> Results:
+        """Checks the cases that `opening` does not hold yet, and writes the reports however that ends."""
+        opening = opening or self.opening(select_all(cases))
+        done = {result.id for result in opening.cases}
+        recorder = Recorder(out, opening, [case.id for case in cases])
+        try:
+            with self.observe([case for case in cases if case.id not in done], progress) as (pool, results):
+                for result in results:
+                    recorder.device = pool.device_name if pool else None
+                    recorder.add(result)
+                    if exit_first and opening.is_unexpected(result):
+                        break
+        finally:
+            recorded = recorder.close()
+        return recorded
+
+    def _observations(
+        self, cases: list[Case], pool: Pool | None, folder: Path, progress: Progress
+    ) -> Iterator[CaseResult]:
+        available = bytes_available()
+        refused = {case: problem for case in cases if pool and (problem := why_too_large(case, available))}
+        for case, problem in refused.items():
+            yield observation(Entry(case=case, observed="error", message=problem))
+        wanted = [case for case in cases if case not in refused]
+
+        bundle = self.source
+        if not isinstance(bundle, Bundle):
+            hint = self.expectations.fails_to_compile
+            bundle = build_bundle(
+                wanted, bundle, self.toolchain, self.settings, folder, progress=progress, likely_to_fail=hint
+            )
+        by_case = {entry.case: entry for entry in bundle.manifest.entries}
+        entries = [by_case[case] for case in wanted]
+        if not pool:
+            yield from map(observation, entries)
+            return
+        progress.begin("running", len(entries))
+        for result in pool.run(bundle, entries):
+            progress.advance()
+            yield result
