@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from matgate.cases.case import Case
 from matgate.cases.contraction import Contraction
 
-# Rough seconds. Only their ratios matter.
+# Rough seconds of one core.
 _COMPILE = 0.2
 _CALL = 0.001
 _PER_ELEMENT = 1e-8
@@ -19,17 +19,22 @@ def take_shard(cases: list[Case], index: int, count: int) -> list[Case]:
     """Cases that share a function stay together. The split depends on nothing but the ids."""
     if count == 1:
         return cases
-    families: dict[Hashable, list[Case]] = defaultdict(list)
-    for case in sorted(cases, key=lambda case: case.id):
-        families[Contraction(case).function_identity].append(case)
+    families = by_function(cases)
     loads = [(0.0, number) for number in range(1, min(count, len(families)) + 1)]
     mine = set()
-    for family in sorted(families.values(), key=estimate_seconds, reverse=True):
+    for family in sorted(families, key=estimate_seconds, reverse=True):
         load, number = loads[0]
         heapq.heapreplace(loads, (load + estimate_seconds(family), number))
         if number == index:
             mine.update(family)
     return [case for case in cases if case in mine]
+
+
+def by_function(cases: list[Case]) -> list[list[Case]]:
+    families: dict[Hashable, list[Case]] = defaultdict(list)
+    for case in sorted(cases, key=lambda case: case.id):
+        families[Contraction(case).function_identity].append(case)
+    return list(families.values())
 
 
 def estimate_seconds(family: list[Case]) -> float:

@@ -36,6 +36,7 @@ class SuitesSource:
     folder: Path
     source: str  # As the user gave it, without credentials.
     commit: str | None
+    pin: str | None = None  # For a git URL: the source that gives this very commit again.
 
 
 def checkout_suites(source: str, cache: Path) -> SuitesSource:
@@ -57,7 +58,8 @@ def checkout_suites(source: str, cache: Path) -> SuitesSource:
             clone = Path(scratch)
             commit = _fetch(clone, url, ref)
             store.obtain(tree_of(commit), lambda tree: _write_tree(clone, commit, tree))
-    return SuitesSource(_suites_in(tree_of(commit)), without_credentials(source), commit)
+    pin = f"{without_credentials(url)}@{commit}"
+    return SuitesSource(_suites_in(tree_of(commit)), without_credentials(source), commit, pin)
 
 
 def _split(source: str) -> tuple[str, str]:
