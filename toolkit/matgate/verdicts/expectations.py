@@ -23,7 +23,7 @@ from matgate.verdicts.results import CaseResult, Stage
 from matgate.versions import VersionRange
 
 _COMPILE_STAGES = ("compile", "evidence")
-_SIZES = ("m", "n", "k")
+SIZES = ("m", "n", "k")
 _SIDES = ("lhs", "rhs", "acc")
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "": operator.eq,
@@ -34,7 +34,7 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "!=": operator.ne,
     "%": lambda size, divisor: divisor > 0 and size % divisor == 0,
 }
-TRAITS = (*AXES, *_SIDES, *_SIZES, "evidence", "flags")
+TRAITS = (*AXES, *_SIDES, *SIZES, "evidence", "flags")
 
 Match = dict[str, list[str]]  # Every trait must have one of its values.
 
@@ -43,8 +43,8 @@ def trait(case: Case, name: str) -> str:
     """What a rule can match: an axis, one of the types, one of the sizes, the evidence or the flags."""
     if name in _SIDES:
         return case.elements[_SIDES.index(name)].name
-    if name in _SIZES:
-        return str(case.mnk[_SIZES.index(name)])
+    if name in SIZES:
+        return str(case.mnk[SIZES.index(name)])
     if name == "flags":
         return flags_digest(case.flags) if case.flags else "none"
     if name == "evidence":
@@ -59,7 +59,7 @@ def trait(case: Case, name: str) -> str:
 def matches(match: Match, case: Case) -> bool:
     return all(
         any(_size_fits(int(trait(case, name)), value) for value in values)
-        if name in _SIZES
+        if name in SIZES
         else trait(case, name) in values
         for name, values in match.items()
     )
@@ -109,11 +109,11 @@ class Expectations:
 
 def read_rules(folder: SuitesFolder, label: str) -> list[Rule]:
     path = folder.expectations_path(label)
-    return (
-        [_read_rule(node, folder) for node in each(read_yaml(path, ["rules"]), "rules")]
-        if path.exists()
-        else []
-    )
+    return read_rules_file(path, folder) if path.exists() else []
+
+
+def read_rules_file(path: Path, folder: SuitesFolder) -> list[Rule]:
+    return [_read_rule(node, folder) for node in each(read_yaml(path, ["rules"]), "rules")]
 
 
 def _read_rule(node: Node, folder: SuitesFolder) -> Rule:
@@ -143,7 +143,7 @@ def _read_match(node: Node, folder: SuitesFolder) -> Match:
 
 
 def _parse_trait(name: str, text: str) -> str:
-    if name in _SIZES:
+    if name in SIZES:
         _size_fits(0, text)
     elif name in _SIDES and text not in ELEMENTS:
         raise ValueError(unknown_name("element type", text, ELEMENTS))

@@ -1,0 +1,54 @@
+import sys
+from pathlib import Path
+
+import click
+
+from matgate.errors import ExitCode
+
+
+@click.command("expect")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[RESULTS]...")
+@click.option(
+    "--suites",
+    "root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The suites folder to edit. Default: the one that the runs used.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+def command(paths: tuple[Path, ...], root: Path | None, dry_run: bool) -> None:
+    """Update the expectations so that they agree with these runs.
+
+    RESULTS is a results.json or its folder. The default is matgate-out.
+    """
+    from matgate.reports.terminal import as_plain_text
+    from matgate.verdicts.expect import folder_to_edit, plan_update
+    from matgate.verdicts.results import read_results
+
+    runs = {path: read_results(path) for path in paths or [Path("matgate-out")]}
+    folder = folder_to_edit(root, list(runs.values()))
+    updates = [
+        plan_update(folder, label, [run for run in runs.values() if run.runner == label])
+        for label in sorted({run.runner for run in runs.values()})
+    ]
+    lines = []
+    for update in updates:
+        if not dry_run:
+            update.write()
+        lines.append(update.diff or f"{update.path} needs no change")
+        lines += [
+            f"{update.path}:{rule.line}: this rule matches nothing in these runs: {rule.reason}"
+            for rule in update.unused
+        ]
+        lines += [
+            f"no rule can excuse {name}: it also passed, or fails only in a batch"
+            for name in update.unexplained
+        ]
+    for path, run in runs.items():
+        if flags := " ".join((*run.options.flags, *run.options.run_flags)):
+            lines.append(f"{path} was run with {flags}, but its rules will hold without that too")
+        if run.why_no_verdict:
+            lines.append(f"no rule can give {path} a verdict: {run.why_no_verdict}")
+    click.echo(as_plain_text("\n".join(lines)))
+    if any(update.unexplained for update in updates):
+        sys.exit(ExitCode.FAILED)
+    sys.exit(ExitCode.NO_VERDICT if any(run.why_no_verdict for run in runs.values()) else ExitCode.OK)

@@ -1,0 +1,89 @@
+"""`matgate expect` for one runner: its expectations file as it should be, and what is left to people."""
+
+import difflib
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from matgate.cases.case import Case
+from matgate.cases.folder import SHIPPED, SuitesFolder
+from matgate.cases.selection import load_cases
+from matgate.errors import NoVerdict, UsageError
+from matgate.files import write_atomically
+from matgate.verdicts.expectations import Rule, read_rules, read_rules_file
+from matgate.verdicts.results import Results
+from matgate.verdicts.revise import Evidence, by_version, revise
+from matgate.verdicts.rule_ranges import starts_before
+from matgate.verdicts.rules_file import rewrite
+
+
+@dataclass(frozen=True)
+class Update:
+    path: Path
+    old: str
+    new: str
+    unused: list[Rule]  # They hold for a version that was run, and explain none of its failures.
+    unexplained: list[str]  # The ids of failures that no rule can excuse.
+
+    @property
+    def diff(self) -> str:
+        old, new = (text.splitlines() for text in (self.old, self.new))
+        return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), lineterm=""))
+
+    def write(self) -> None:
+        if self.new != self.old:
+            write_atomically(self.path.resolve(), self.new)
+
+
+def folder_to_edit(given: Path | None, runs: list[Results]) -> SuitesFolder:
+    """Only a folder that the user keeps: an edit to an installed package or a cached checkout is lost."""
+    if given:
+        return SuitesFolder(given)
+    source, *others = {run.selection.source for run in runs}
+    if others:
+        raise UsageError("these runs used different suites folders. Name the one to edit with --suites DIR")
+    if source and not Path(source).is_dir():
+        raise UsageError(f"the suites came from {source}. Name your own clone of it with --suites DIR")
+    if not source and SHIPPED.parent == Path(__file__).parents[1]:
+        raise UsageError(
+            f"the shipped suites are part of the installed package. Copy {SHIPPED} to a folder of your own,"
+            " and give that as --suites to `matgate expect` and to `matgate run`"
+        )
+    return SuitesFolder(Path(source) if source else SHIPPED)
+
+
+def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update:
+    @cache
+    def in_suites() -> list[Case]:
+        return load_cases(list(folder.suites), folder, runner, "cases")
+
+    runner = folder.runner(label)
+    path = folder.expectations_path(label)
+    history = by_version(runs)
+    before = read_rules(folder, label)
+    old = path.read_text(encoding="utf-8") if path.exists() else ""
+    new = rewrite(old, before, revise(before, history, in_suites))
+
+    # What counts is the text as the next run will read it.
+    with tempfile.TemporaryDirectory(prefix="matgate-") as name:
+        draft = Path(name, path.name)
+        write_atomically(draft, new)
+        rules = read_rules_file(draft, folder)
+    if any(evidence.holds(rule) and evidence.disproving(rule) for rule in rules for evidence in history):
+        raise NoVerdict(
+            f"{path} is unchanged: its rules share their text through anchors, so edit it by hand"
+        )
+    return Update(
+        path,
+        old,
+        new,
+        unused=[rule for rule in rules if _is_unused(rule, history)],
+        unexplained=sorted({case.id for evidence in history for case in evidence.unexplained(rules)}),
+    )
+
+
+def _is_unused(rule: Rule, history: list[Evidence]) -> bool:
+    tested = [evidence for evidence in history if evidence.holds(rule)]
+    never_holds = not starts_before(rule.iree, "1000")
+    return never_holds or (bool(tested) and not any(evidence.confirming(rule) for evidence in tested))

@@ -1,0 +1,130 @@
+"""From two sets of cases to a few readable matches that hold the first set and none of the second."""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import reduce
+
+from matgate.cases.case import DEFAULTS, Case
+from matgate.verdicts.expectations import SIZES, TRAITS, Match, matches, trait
+
+_RULE_COST = 6  # Against 1 for each value that a match lists.
+_MOST_RULES = 3
+
+
+def describe(failed: list[Case], passed: list[Case]) -> list[tuple[Match, list[Match]]]:
+    """The `match` and `unless` of rules: a few plain ones, or one with exceptions if that is shorter."""
+    plain = cover(failed, passed)
+    broad = _shared(failed) or {"types": sorted({case.types for case in failed})}
+    exceptions = cover([case for case in passed if matches(broad, case)], failed)
+    if len(plain) <= _MOST_RULES and _RULE_COST * (len(plain) - 2) + _length(plain) <= _length(exceptions):
+        return [
+            (_in_order(_shared([case for case in failed if matches(match, case)]) | match) or broad, [])
+            for match in plain
+        ]
+    return [(broad, exceptions)]
+
+
+def cover(wanted: list[Case], unwanted: list[Case]) -> list[Match]:
+    """Sequential covering with FOIL's gain. The two lists must have no case in common."""
+    table = _Table(wanted + unwanted)
+    left = (1 << len(wanted)) - 1
+    avoid = table.everything ^ left
+    found = []
+    while left:
+        found.append(table.one_match(left, avoid))
+        left &= ~table.held_by(found[-1])
+    return found
+
+
+def _shared(cases: list[Case]) -> Match:
+    """What is special to all of them. A rule keeps it, since the run says nothing of other values."""
+    plain = DEFAULTS | {"evidence": "none", "flags": "none", "types": ""}
+    values = {name: {trait(case, name) for case in cases} for name in TRAITS if name in plain}
+    return {
+        name: list(found) for name, found in values.items() if len(found) == 1 and plain[name] not in found
+    }
+
+
+def _length(found: list[Match]) -> int:
+    return sum(len(values) for match in found for values in match.values())
+
+
+def _in_order(match: Match) -> Match:
+    return {name: match[name] for name in TRAITS if name in match}
+
+
+def _union(sets: Iterable[int]) -> int:
+    return reduce(operator.or_, sets, 0)
+
+
+class _Table:
+    """Which cases have each value of each trait. A set of cases is the bits of an integer."""
+
+    def __init__(self, cases: list[Case]) -> None:
+        self.everything = (1 << len(cases)) - 1
+        self._values: dict[str, dict[str, int]] = {name: defaultdict(int) for name in TRAITS}
+        for index, case in enumerate(cases):
+            for name in TRAITS:
+                self._values[name][trait(case, name)] |= 1 << index
+        self._bounds = {name: _bounds(self._values[name]) for name in SIZES}
+
+    def held_by(self, match: Match) -> int:
+        held = self.everything
+        for name, values in match.items():
+            bounds = self._bounds.get(name, {})
+            held &= _union(
+                bounds[value] if value in bounds else self._values[name][value] for value in values
+            )
+        return held
+
+    def one_match(self, wanted: int, avoid: int) -> Match:
+        match: Match = {}
+        while (held := self.held_by(match)) & avoid:
+            match |= self._best_condition(match, held & wanted, held & avoid)
+        for name in list(match):
+            looser = {other: values for other, values in match.items() if other != name}
+            if not self.held_by(looser) & avoid:
+                match = looser
+        for name in [name for name in match if name not in SIZES]:
+            for value in self._values[name]:
+                more = self.held_by(match | {name: [value]})
+                if more & wanted and not more & avoid and value not in match[name]:
+                    match[name].append(value)
+        return _in_order(match)
+
+    def _best_condition(self, match: Match, wanted: int, avoid: int) -> Match:
+        def gain(condition: Match) -> float:
+            held = self.held_by(condition)
+            good, bad = (held & wanted).bit_count(), (held & avoid).bit_count()
+            if not good or bad == avoid.bit_count():
+                return -math.inf
+            before = wanted.bit_count() / (wanted | avoid).bit_count()
+            # A list of shapes fits any run and explains nothing, so it is the last resort.
+            cost = 1 + 0.05 * _length([condition]) + 2 * ("shapes" in condition)
+            return good * math.log(good / (good + bad) / before) / cost
+
+        return max(self._conditions(match, wanted), key=gain)
+
+    def _conditions(self, match: Match, wanted: int) -> Iterator[Match]:
+        for name in TRAITS:
+            if name not in SIZES:
+                present = [value for value, cases in self._values[name].items() if cases & wanted]
+                yield from ({name: [value]} for value in present)
+                yield {name: present}
+            elif name not in match:  # A trait's values are alternatives, so a size takes one bound.
+                yield from ({name: [bound]} for bound in self._bounds[name])
+
+
+def _bounds(cases_by_size: dict[str, int]) -> dict[str, int]:
+    sizes = sorted(cases_by_size, key=int)
+    bounds = {}
+    for prefix, ordered in (">=", sizes[::-1]), ("<=", sizes):
+        held = 0
+        for size in ordered:
+            held |= cases_by_size[size]
+            bounds[prefix + size] = held
+    for tile in (2, 4, 8, 16, 32, 64, 128):
+        bounds[f"%{tile}"] = _union(cases_by_size[size] for size in sizes if int(size) % tile == 0)
+    return bounds
