@@ -1,0 +1,37 @@
+"""`matgate job`: one job of a plan, in a workflow or on a laptop."""
+
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from matgate.errors import ExitCode, UsageError, unknown_name
+
+
+@click.command("job")
+@click.argument("name")
+@click.option(
+    "--plan",
+    type=click.Path(path_type=Path),
+    default="matgate-out/plan.json",
+    show_default=True,
+    metavar="FILE",
+)
+def command(name: str, plan: Path) -> None:
+    """Do one of the jobs that `matgate plan` listed."""
+    from matgate.reports.actions import commands_stopped
+    from matgate.workflows.plan_file import read_plan
+
+    jobs = {job.name: job for job in read_plan(plan).jobs}
+    if name not in jobs:
+        raise UsageError(unknown_name("job", name, jobs))
+    for each in jobs[name].commands:
+        # Only the report has something to say to GitHub.
+        with nullcontext() if each.arguments[0] == "report" else commands_stopped():
+            click.echo(str(each))
+            # -P, because the current folder is the caller's checkout, and nothing in it is ours to import.
+            code = subprocess.call([sys.executable, "-P", "-m", "matgate", *each.arguments])
+        if code not in each.accepted:
+            sys.exit(code if code > 0 else ExitCode.NO_VERDICT)

@@ -1,0 +1,1 @@
+"""What the jobs of the GitHub workflows do, so that the workflow files stay thin."""
