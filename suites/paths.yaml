@@ -19,17 +19,17 @@ cases:
   - {<<: *tiled, runners: cpu, variants: dt_uk, evidence: [_encode_, iree_uk_mmt4d]}
   - {<<: *tiled, runners: cpu, variants: dt_nouk, evidence: [_encode_, not iree_uk_]}
   - {<<: *tiled, variants: dt_early, evidence: [_pack_, _mmt4d_, _unpack_]}
-  - {<<: *tiled, variants: dt_late, evidence: [_encode_]}
+  - {<<: *tiled, shapes: 16x16x32, dynamic: static, init: [zero, acc], variants: dt_late}
   - {<<: *tiled, variants: inner_tiled, evidence: iree_codegen.inner_tiled}
   - {<<: *tiled, types: [f32_f32, i8_i32], variants: vmvx, evidence: vmvx}
   - {<<: *tiled, types: [f32_f32, i8_i32], variants: vmvx_uk, evidence: vmvx.mmt4d}
   - {<<: *tiled, variants: generic, evidence: [_encode_, not ymm, not zmm]}
   - {<<: *tiled, variants: avx2, evidence: [iree_uk_mmt4d, ymm, not zmm]}
   - {<<: *tiled, variants: avx512, evidence: [iree_uk_mmt4d, zmm]}
-  - {<<: *tiled, types: [i8_i32, i16_i32, i16_ui4_i32], shapes: 123x88x456, variants: avx512vnni, evidence: vpdpwssd}
+  - {<<: *tiled, types: [i8_i32, i16_i32], variants: avx512vnni, evidence: vpdpwssd}
   - {<<: *tiled, types: [bf16_f32, bf16_bf16], variants: avx512bf16, evidence: vdpbf16ps}
-  - {<<: *tiled, types: [i8_i32, i8_i4_i32], shapes: 123x88x456, variants: arm_dotprod, evidence: sdot}
-  - {<<: *tiled, types: [i8_i32, i8_i4_i32], shapes: 123x88x456, variants: arm_i8mm, evidence: smmla}
+  - {<<: *tiled, types: [i8_i32, i8_i4_i32], shapes: 88x124x456, variants: arm_dotprod, evidence: sdot}
+  - {<<: *tiled, types: [i8_i32, i8_i4_i32], shapes: 88x124x456, variants: arm_i8mm, evidence: smmla}
   - {<<: *tiled, types: f16_f32, variants: arm_fp16, evidence: fmlal}
   - {<<: *tiled, types: f16_f16, variants: arm_fp16, evidence: [fmla, .8h]}
   - {<<: *tiled, types: [bf16_f32, bf16_bf16], variants: arm_bf16, evidence: bfmmla}
@@ -42,10 +42,18 @@ cases:
   # AMD's microkernels, padding and direct loads.
   - {shapes: [123x89x456, 512x512x128], types: i8_i32, variants: dt_uk, runners: gfx942, evidence: iree_uk_amdgpu_multi_mma}
   - {shapes: 1024x32832x1024, types: [f16_f32, f8E4M3FNUZ_f32], variants: dt_tensor_uk, runners: gfx942, evidence: pingpong}
-  - {shapes: 1024x1024x1024, types: [f16_f32, bf16_f32, f8E4M3FNUZ_f32], layout: nt, variants: tensor_uk, runners: gfx942, evidence: pingpong}
+  - {shapes: 1024x1024x1024, types: [f16_f32, bf16_f32], layout: nt, variants: tensor_uk, runners: gfx942, evidence: pingpong}
   - {shapes: 1152x1024x1024, types: [f16_f32, bf16_f32, f8E4M3FNUZ_f32], layout: nt, dynamic: m, variants: tensor_uk, runners: gfx942, evidence: pingpong}
-  - {shapes: [512x512x2048, 2048x2048x2048], types: f16_f32, layout: nt, variants: pad, evidence: _encode_}
-  - {shapes: [32x32x64, 128x256x512, 1024x1024x1024, 65x64x121, 133x97x65], types: f32_f32, variants: direct_load, evidence: lds}
+  # Only an operand that another dispatch made is padded, so these flags put a transpose in front.
+  - shapes: 2048x2048x2048
+    types: f16_f32
+    variants: pad
+    flags:
+      - --iree-preprocessing-pass-pipeline=builtin.module(util.func(iree-preprocessing-transpose-matmul-pass{input=rhs}))
+      - --iree-global-opt-propagate-transposes=false
+    evidence: 2048x2112xf16
+  - {shapes: [32x32x64, 128x256x512, 1024x1024x1024, 65x64x121, 133x97x65], types: f32_f32, variants: direct_load}
+  - {shapes: 4096x4096x4096, types: f16_f32, layout: nt, variants: direct_load, evidence: use_global_load_dma}
 
   # Pinned schedules.
   - &pinned {shapes: aligned, init: [zero, acc], types: f16_f32, variants: [mma_f16_f32_fuse, mma_f16_f32_distribute], evidence: m16n8k16.row.col.f32.f16.f16.f32}

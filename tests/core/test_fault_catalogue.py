@@ -100,7 +100,8 @@ def one_element(*spoil):
 
 
 def rows_slice(name, source, rows, columns):
-    return f"{name} = tensor.extract_slice {source}[0, 0] [{rows}, {columns}] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>"
+    taken = f"{source}[0, 0] [{rows}, {columns}] [1, 1]"
+    return f"{name} = tensor.extract_slice {taken} : tensor<?x?xf32> to tensor<?x?xf32>"
 
 
 def replaced(old, new):

@@ -87,7 +87,7 @@ def _is_invalid(children: Children, compiler: Compiler, source: str, timeout: fl
 
 def _summarise(finished: Finished) -> str:
     """The first error first, without the places and names that depend on the batch."""
-    text = re.sub(r"(<stdin>|<unknown>):[\d:]+ ", "", finished.stderr)
+    text = re.sub(r"(<stdin>|<unknown>|/.*?configured_\w+\.mlir):[\d:]+ ", "", finished.stderr)
     lines = [
         line[:_LINE_LENGTH] for line in re.sub(r"f_[0-9a-f]{16}", "f", text).splitlines() if line.strip()
     ]

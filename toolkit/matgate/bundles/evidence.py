@@ -8,8 +8,8 @@ DUMP_FLAGS = (
     "--iree-hal-dump-executable-intermediates-to",
     "--iree-hal-dump-executable-binaries-to",
 )
-# The dispatches, the LLVM IR before libraries are linked in, and the assembly. GPUs have no `.codegen.ll`.
-_DUMPS = ("*.mlir", "*.codegen.ll", "*.s", "*.rocmasm", "*.ptx")
+# The dispatches, a CPU's LLVM IR before libraries are linked in, the assembly, and VMVX's bytecode.
+_DUMPS = ("*.mlir", "*.codegen.ll", "*.s", "*.rocmasm", "*.ptx", "*_fb.vmfb")
 # Descriptions of the target name all that it could do, and declarations all that could be called.
 _NOT_CODE = re.compile(
     r"^\s*([!;#.]|//|attributes |declare |source_filename|target ).*"

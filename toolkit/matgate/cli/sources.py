@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 from msgspec import structs
 
-from matgate.bundles.manifest import open_bundle
+from matgate.bundles.manifest import Bundle, open_bundle
 from matgate.cases.case import Case
 from matgate.cases.folder import SuitesFolder, open_suites
 from matgate.cli.requests import IreeRequest, SelectionRequest
@@ -54,6 +54,21 @@ def from_bundle(
 ) -> Prepared:
     bundle = open_bundle(path)
     manifest = bundle.manifest
+    cases, record = [entry.case for entry in manifest.entries], manifest.selection
+    if selection.keywords or selection.ids or selection.shard != (1, 1):
+        cases, narrowed = selection.narrow(cases, "the bundle has no cases")
+        record = structs.replace(narrowed, suites=record.suites, source=record.source, commit=record.commit)
+    if not cases:
+        raise UsageError(f"nothing is selected: {path} has no cases")
+    cases, record = _keep_only(only, cases, record)
+    return bundle_run(bundle, selection, iree, settings, judging), cases, record
+
+
+def bundle_run(
+    bundle: Bundle, selection: SelectionRequest, iree: IreeRequest, settings: Settings, judging: bool
+) -> Run:
+    """Refuses options that contradict the bundle, and finds its runtime."""
+    path, manifest = bundle.folder, bundle.manifest
     if selection.axes or (selection.targets and list(selection.targets) != manifest.selection.suites):
         raise UsageError(f"{path} has its own cases. To choose among them, use -k or --id")
     if settings.flags and settings.flags != manifest.flags:
@@ -65,14 +80,6 @@ def from_bundle(
             f"{path} was built with IREE {manifest.iree.compiler}. For another runtime, use --runtime"
         )
 
-    cases, record = [entry.case for entry in manifest.entries], manifest.selection
-    if selection.keywords or selection.ids or selection.shard != (1, 1):
-        cases, narrowed = selection.narrow(cases, "the bundle has no cases")
-        record = structs.replace(narrowed, suites=record.suites, source=record.source, commit=record.commit)
-    if not cases:
-        raise UsageError(f"nothing is selected: {path} has no cases")
-    cases, record = _keep_only(only, cases, record)
-
     folder = open_suites(selection.source, settings.cache) if judging else SuitesFolder()
     expectations = Expectations(
         read_rules(folder, manifest.runner) if judging else [], manifest.iree.compiler
@@ -80,7 +87,7 @@ def from_bundle(
     toolchain = Toolchain(info=manifest.iree, compiler=None, runtime=None)
     if not settings.compile_only:
         toolchain = resolve_bundle_runtime(manifest.iree, settings.cache, iree.runtime_spec)
-    return Run(bundle, toolchain, replace(settings, flags=()), expectations), cases, record
+    return Run(bundle, toolchain, replace(settings, flags=()), expectations)
 
 
 def _keep_only(only: list[Case] | None, cases: list[Case], record: Selection) -> tuple[list[Case], Selection]:

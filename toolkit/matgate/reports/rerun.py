@@ -35,4 +35,4 @@ def rerun_command(results: Results, case: CaseResult) -> str:
     words += [f"--flag={flag}" for flag in options.flags]
     words += [f"--run-flag={flag}" for flag in options.run_flags]
     words += ["--compile-only"] * options.compile_only + ["--no-expectations"] * (not options.expectations)
-    return shlex.join(["matgate", "run", *words])
+    return shlex.join(["matgate", "bench" if results.selection.benchmarks else "run", *words])

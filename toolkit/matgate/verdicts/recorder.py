@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
+from matgate.bench.benchmarks_file import BENCHMARKS_FILE, EXPORT_FILE
 from matgate.errors import NoVerdict
 from matgate.files import locked, write_atomically, write_json
 from matgate.reports.junit import JUNIT_FILE, junit_xml
@@ -21,7 +22,8 @@ def output_folder(out: Path) -> Iterator[Path]:
     """Holds the folder for one run, and sets the last run's results aside. Gives where they now are."""
     current, previous = out / RESULTS_FILE, out / PREVIOUS_FILE
     with locked(out):
-        (out / JUNIT_FILE).unlink(missing_ok=True)
+        for report in JUNIT_FILE, BENCHMARKS_FILE, EXPORT_FILE:
+            (out / report).unlink(missing_ok=True)
         if current.exists():
             if (out / JOURNAL_FILE).exists():
                 with suppress(NoVerdict):  # A damaged file is set aside as it is.

@@ -48,7 +48,7 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     @property
     def cause(self) -> str:
         """The message's first line without what differs from case to case, to group and compare failures."""
-        line = re.sub(r"<.*>|\[.*\]", "<...>", self.message.partition("\n")[0])
+        line = re.sub(r"<.*>|\[.*\]", "<...>", self.message.partition("\n")[0].partition(": %")[0])
         return re.sub(r"(?<![A-Za-z_\d])(0x[0-9a-f]+|\d[\d.x]*)", "N", line)[:200]
 
 
@@ -61,6 +61,7 @@ class Host(Struct, frozen=True):
 
 class Selection(Struct, frozen=True, kw_only=True):
     suites: list[str]  # Suite names, paths or case ids, as the user gave them.
+    benchmarks: bool = False  # The cases come from their `benchmarks` section.
     source: str | None = None  # `--suites`
     commit: str | None = None  # Of that source.
     keywords: str | None = None  # `-k`
