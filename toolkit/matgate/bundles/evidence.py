@@ -9,9 +9,9 @@ DUMP_FLAGS = (
     "--iree-hal-dump-executable-binaries-to",
 )
 # The dispatches, a CPU's LLVM IR before libraries are linked in, the assembly, and VMVX's bytecode.
-_DUMPS = ("*.mlir", "*.codegen.ll", "*.s", "*.rocmasm", "*.ptx", "*_fb.vmfb")
+DUMPS = ("*.mlir", "*.codegen.ll", "*.s", "*.rocmasm", "*.ptx", "*_fb.vmfb")
 # Descriptions of the target name all that it could do, and declarations all that could be called.
-_NOT_CODE = re.compile(
+NOT_CODE = re.compile(
     r"^\s*([!;#.]|//|attributes |declare |source_filename|target ).*"
     r'|#hal\.executable\.target<.*|target\(<".*| loc\(.*',
     re.MULTILINE,
@@ -21,10 +21,10 @@ _NOT_CODE = re.compile(
 def missing_evidence(evidence: tuple[str, ...], dumps: Path) -> str | None:
     if not evidence:
         return None
-    files = [path for pattern in _DUMPS for path in dumps.rglob(pattern)]
+    files = [path for pattern in DUMPS for path in dumps.rglob(pattern)]
     if not files:
         return "the compiler generated no code to look for evidence in"
-    code = "\n".join(_NOT_CODE.sub("", path.read_text(errors="replace")) for path in files)
+    code = "\n".join(NOT_CODE.sub("", path.read_text(errors="replace")) for path in files)
     problems = []
     for item in evidence:
         kind, _, word = item.partition("_")

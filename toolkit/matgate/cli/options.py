@@ -69,6 +69,13 @@ def out_option(
 
 runner_option = click.option("--runner", default="cpu", show_default=True, help="The runner's label.")
 suites_option = click.option("--suites", "source", metavar="DIR|GIT_URL[@REF]", help="Another suites folder.")
+results_option = click.option(
+    "--results",
+    type=click.Path(path_type=Path),
+    default="matgate-out",
+    show_default=True,
+    help="Where to look up an id that has a digest of flags.",
+)
 cache_option = click.option("--cache", type=FOLDER, help="The cache folder. Also MATGATE_CACHE.")
 
 selection_options = _grouped(

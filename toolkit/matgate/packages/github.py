@@ -48,6 +48,10 @@ class Commit(msgspec.Struct, frozen=True):
     sha: str
 
 
+def require_reachable() -> None:
+    web.require_reachable(_address("commits"))
+
+
 def workflow_runs(workflow: str, **filters: str) -> list[Run]:
     """Newest first. GitHub promises no order, so every page is read."""
     runs = _listing(f"actions/workflows/{workflow}/runs", "workflow_runs", Run, filters)

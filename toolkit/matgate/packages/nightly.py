@@ -62,6 +62,12 @@ def list_nights() -> list[Night]:
     return sorted(complete, key=lambda night: (night.date, Version(night.version)))
 
 
+def require_reachable() -> None:
+    from matgate.packages import web
+
+    web.require_reachable(_page_address())
+
+
 def _choose(which: str) -> Night:
     nights = list_nights()
     if matching := [night for night in nights if which in ("", night.date, night.version)]:

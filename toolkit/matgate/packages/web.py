@@ -15,6 +15,7 @@ from matgate.packages.messages import without_credentials
 ATTEMPTS = 4
 BACKOFF_SECONDS = 0.5
 _TIMEOUT_SECONDS = (15, 60)  # To connect, and between two bytes.
+_GLANCE_SECONDS = 5
 
 Authorize = Callable[[requests.PreparedRequest], requests.PreparedRequest]
 
@@ -52,8 +53,20 @@ def get(
                 timeout=_TIMEOUT_SECONDS,
             )
         except requests.RequestException as error:
-            # The error's own text has the whole address in it.
-            raise NoVerdict(f"cannot reach {without_credentials(url)}: {type(error).__name__}") from None
+            raise _unreachable(url, error) from None
+
+
+def require_reachable(url: str) -> None:
+    """One short try, for a caller that can do without the service. Any answer will do."""
+    try:
+        requests.head(url, timeout=_GLANCE_SECONDS)
+    except requests.RequestException as error:
+        raise _unreachable(url, error) from None
+
+
+def _unreachable(url: str, error: Exception) -> NoVerdict:
+    # The error's own text has the whole address in it.
+    return NoVerdict(f"cannot reach {without_credentials(url)}: {type(error).__name__}")
 
 
 def require_success(response: requests.Response) -> requests.Response:

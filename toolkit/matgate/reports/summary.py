@@ -54,20 +54,20 @@ def _escape(value: object) -> str:
 
 def _code_span(text: str) -> _Markdown:
     text = _one_line(text)
-    fence = _fence(text, 1)
-    return _Markdown(f"{fence} {text} {fence}")
+    ticks = fence(text, 1)
+    return _Markdown(f"{ticks} {text} {ticks}")
 
 
 def _code_block(text: str) -> _Markdown:
     text = clip(text, 3000)
-    fence = _fence(text, 3)
-    return _Markdown(f"{fence}text\n{text}\n{fence}")
+    ticks = fence(text, 3)
+    return _Markdown(f"{ticks}text\n{text}\n{ticks}")
 
 
 def _one_line(text: str) -> str:
     return clip(" ".join(text.split()), 500)
 
 
-def _fence(text: str, shortest: int) -> str:
+def fence(text: str, shortest: int) -> str:
     """Longer than any run of backticks in the text, so that the text cannot close it."""
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

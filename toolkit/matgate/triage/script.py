@@ -1,0 +1,183 @@
+"""A shell script, and its files, that checks one case with IREE's tools and without matgate."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from matgate.bundles.evidence import DUMP_FLAGS, DUMPS, NOT_CODE
+from matgate.execute.tools import tool_type, write_tool_inputs
+from matgate.host import missing_features
+from matgate.oracle.inputs import Inputs, make_inputs
+from matgate.oracle.numbers import dtype
+from matgate.oracle.reference import blocks, expected_block, may_be_flushed
+from matgate.oracle.stream import Array
+from matgate.triage.float_check import RANGES, check_module, right_ranges
+from matgate.triage.shrink import Failure
+
+SCRIPT = "repro.sh"
+_OPENING = """\
+#!/bin/sh
+# Exits 0 if IREE gets this case right. It needs iree-compile and iree-run-module on the PATH.
+set -eu
+cd "$(dirname "$0")"
+stage=setup
+trap 'if [ $? -eq 0 ]; then echo PASSED; else echo "FAILED at $stage"; fi' EXIT
+"""
+# The helper modules hold no matmul, so they are built for the plainest target, whatever the runner.
+_PLAIN_TARGET = (
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=generic",
+)
+
+
+class Script:
+    """Writes the files into `folder`. `compiling` and `running` are the two commands that matter."""
+
+    def __init__(self, failure: Failure, folder: Path) -> None:
+        self._plan = plan = failure.plan
+        self._folder = folder
+        self._lines = [_OPENING]
+        settings, result = failure.run.settings, failure.result
+        seconds = settings.compile_timeout if result.stage == "compile" else settings.timeout
+        limit = ["timeout", f"{seconds:g}"] if "timed out" in result.cause else []
+
+        (folder / "case.mlir").write_text(plan.job.function.text)
+        self.compiling = [
+            *limit,
+            "iree-compile",
+            "case.mlir",
+            "-o",
+            "case.vmfb",
+            *map(self._carried, plan.flags),
+        ]
+        self.running: list[str] = []
+        self._compile()
+        if not settings.compile_only and not missing_features(plan.variant.cpu_features):
+            # With --repeat, the inputs of the call that failed.
+            call = re.search(r"\nThis was call (\d+) of \d+\.$", result.message)
+            inputs = make_inputs(plan.contraction, plan.allowance, int(call[1]) - 1 if call else 0)
+            device = f"--device={settings.device or failure.runner.driver}"
+            self._tool = [*limit, "iree-run-module", *settings.run_flags, device, "--module=case.vmfb"]
+            self._arguments = write_tool_inputs(inputs, folder)
+            self.running = [*self._tool, f"--function={plan.job.function.name}", *self._arguments]
+            self._check_result(inputs)
+            if plan.case.check == "inputs":
+                self._check_arguments()
+        (folder / SCRIPT).write_text("\n".join(self._lines) + "\n")
+        (folder / SCRIPT).chmod(0o755)
+
+    def _stage(self, name: str) -> None:
+        self._lines += ["", f"stage={name}"]
+
+    def _command(self, *words: str, then: str = "") -> None:
+        self._lines.append(shlex.join(words) + then)
+
+    def _carried(self, flag: str) -> str:
+        """A flag that names a file, such as a tuning spec, names a copy in the folder instead."""
+        name, _, value = flag.partition("=")
+        if "\n" in value or len(value) > 255 or not Path(value).is_file():
+            return flag
+        copy = name.lstrip("-") + Path(value).suffix
+        shutil.copy(value, self._folder / copy)
+        return f"{name}={copy}"
+
+    def _compile(self) -> None:
+        evidence = self._plan.case.evidence
+        self._lines.append("command -v iree-compile")
+        if evidence:
+            self._lines.append("dumps=$(mktemp -d)")
+        self._stage("compile")
+        self._command(*self.compiling, then="".join(f' {flag}="$dumps"' for flag in DUMP_FLAGS if evidence))
+        if not evidence:
+            return
+        self._stage("evidence")
+        names = " -o ".join(f"-name {shlex.quote(pattern)}" for pattern in DUMPS)
+        strip = shlex.quote("s@" + NOT_CODE.pattern.replace(r"\s", "[[:space:]]") + "@@")
+        self._lines += [
+            rf'find "$dumps" \( {names} \) -exec sed -E {strip} {{}} + > code.txt',
+            'rm -r "$dumps"',
+        ]
+        for kind, _, word in (item.partition("_") for item in evidence):
+            self._command("grep", "-qF", word, "code.txt", then="" if kind == "with" else " && exit 1")
+        self._lines.append("test -s code.txt")
+
+    def _check_result(self, inputs: Inputs) -> None:
+        tensor = inputs.contraction.result
+        values, tolerance, flushable = _reference(inputs)
+        with np.errstate(all="ignore"):
+            (self._folder / "expected.bin").write_bytes(values.astype(dtype(tensor.element)).tobytes())
+        self._stage("setup")
+        self._lines.append("command -v iree-run-module")
+        self._stage("run")
+        # The tool either prints a result, with its shape and type, or saves its bytes.
+        self._command(*self.running, "--output_max_element_count=64", then=" > result.txt")
+        self._command(*self.running, "--output=@result.bin")
+        self._lines.append("cat result.txt")
+        self._stage("compare")
+        self._command("grep", "-q", f"^{tool_type(tensor)}=", "result.txt")
+        if tensor.element.is_integer:
+            self._command("cmp", "expected.bin", "result.bin")
+        elif values.size:
+            self._check_floats(values, tolerance, flushable)
+
+    def _check_floats(self, values: Array, tolerance: Array, flushable: Array) -> None:
+        element = self._plan.contraction.result.element
+        kind = dtype(element)
+        if element.kind == "complex":
+            kind = np.dtype(np.float32)
+            values, tolerance, flushable = values.view(float), tolerance.repeat(2), flushable.repeat(2)
+        bits = 8 * kind.itemsize
+        (self._folder / "check.mlir").write_text(check_module(values.size, bits))
+        for name, ends in zip(RANGES, right_ranges(values, tolerance, flushable, kind), strict=True):
+            (self._folder / f"{name}.bin").write_bytes(ends.tobytes())
+        self._stage("setup")
+        self._command("iree-compile", "check.mlir", "-o", "check.vmfb", *_PLAIN_TARGET)
+        self._stage("compare")
+        self._command(
+            *("iree-run-module", "--device=local-sync", "--module=check.vmfb", "--function=wrong_elements"),
+            *(f"--input={values.size}xi{bits}=@{name}.bin" for name in ("result", *RANGES)),
+            f"--expected_output={values.size}xi8=0",
+        )
+
+    def _check_arguments(self) -> None:
+        names = [tensor.name for tensor in self._plan.contraction.arguments]
+        views, listed = ", ".join(["!hal.buffer_view"] * len(names)), ", ".join(f"%{name}" for name in names)
+        callee = f"@module.{self._plan.job.function.name}"
+        (self._folder / "caller.mlir").write_text(f"""\
+// Calls the case, and gives back its arguments as they are afterwards.
+module @caller {{
+  func.func private {callee}({views}) -> !hal.buffer_view
+  func.func @arguments_after({", ".join(f"%{name}: !hal.buffer_view" for name in names)}) -> ({views}) {{
+    %result = func.call {callee}({listed}) : ({views}) -> !hal.buffer_view
+    return {listed} : {views}
+  }}
+}}
+""")
+        self._stage("setup")
+        self._command("iree-compile", "caller.mlir", "-o", "caller.vmfb", *_PLAIN_TARGET)
+        outputs = [f"--output=@{name}.after.bin" for name in names]
+        self._command(
+            *self._tool, "--module=caller.vmfb", "--function=arguments_after", *self._arguments, *outputs
+        )
+        self._stage("inputs")
+        for name in names:
+            self._command("cmp", f"{name}.bin", f"{name}.after.bin")
+
+
+def _reference(inputs: Inputs) -> list[Array]:
+    """The right values, their tolerances, and where zero is right too. Flat, in the result's own order."""
+    contraction = inputs.contraction
+    tensor = contraction.result
+    shape = [contraction.sizes[index] for index in "bmn"]
+    wide = {"float": float, "complex": complex}.get(tensor.element.kind, dtype(tensor.element))
+    held = values, tolerance, flushable = np.zeros(shape, wide), np.zeros(shape), np.zeros(shape, bool)
+    for block in blocks(inputs):
+        expected = expected_block(inputs, block)
+        values[block] = expected.values
+        tolerance[block] = 0 if expected.tolerance is None else expected.tolerance
+        flushable[block] = may_be_flushed(inputs, block, expected.values)
+    return [Inputs(contraction, {tensor.name: array}).stored(tensor).flatten() for array in held]
