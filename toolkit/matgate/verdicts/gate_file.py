@@ -14,6 +14,7 @@ FORMAT = 1
 GATE_FILE = "gate.json"
 
 Verdict = Literal["pass", "block", "inconclusive"]
+Answer = Literal["slower", "same", "faster", "open"]
 Effect = Literal["block", "inconclusive", "waived", "good", "note"]
 Kind = Literal[
     "new_failure",
@@ -67,7 +68,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 class Timing(Struct, frozen=True, kw_only=True):
     """Ratios are the candidate's time over the baseline's: above 1 is slower."""
 
-    answer: Literal["slower", "same", "faster", "open"]
+    answer: Answer
     baseline_seconds: float
     candidate_seconds: float
     ratio: float

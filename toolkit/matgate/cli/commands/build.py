@@ -14,34 +14,51 @@ from matgate.settings import Settings
 @build_settings
 @out_option(None, "The bundle's folder.")
 def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, out: Path) -> None:
-    """Compile into a bundle, to run on another machine.
+    """Compile cases and benchmarks into a bundle, to run on another machine.
 
     A function that fails to compile is recorded in the bundle, and judged when the bundle is run.
     """
+    from msgspec.structs import replace
+
+    from matgate.bench.bundle import clear_benchmarks, record_no_benchmarks
+    from matgate.bench.compile_stats import CONFIRMING_SAMPLES
     from matgate.bundles.build import build_bundle, clear_bundle
+    from matgate.cases.runner import Runner
+    from matgate.cli.sections import from_suites
     from matgate.errors import NoVerdict
     from matgate.files import locked
     from matgate.reports.terminal import show_progress
-    from matgate.verdicts.expectations import Expectations, read_rules
 
     with locked(out), show_progress() as progress:
         clear_bundle(out)
-        selected = selection.select(settings.cache)
-        toolchain = iree.resolve(settings, runtime=False)
-        expectations = Expectations(
-            read_rules(selected.folder, selected.runner.label), toolchain.info.compiler
+        clear_benchmarks(out)
+        workload = from_suites(selection, iree, settings, judging=True, runtime=False)
+        run, sections = workload.run, workload.sections
+        assert isinstance(run.source, Runner)
+        built = {}
+        if "benchmarks" in sections:
+            built["benchmarks"] = workload.built_benchmarks(out, CONFIRMING_SAMPLES, progress).verified
+        else:
+            record_no_benchmarks(out)
+        # The manifest of the cases makes the folder a bundle, so it comes last, even if there are none.
+        cases, record = sections.get("cases") or (
+            [],
+            replace(sections["benchmarks"].record, total=0, planned=0),
         )
-        entries = build_bundle(
-            selected.cases,
-            selected.runner,
-            toolchain,
+        built["cases"] = build_bundle(
+            cases,
+            run.source,
+            run.toolchain,
             settings,
             out,
-            selection=selected.record,
+            selection=record,
             progress=progress,
-            likely_to_fail=expectations.fails_to_compile,
-        ).manifest.entries
-    counts = Counter(entry.observed for entry in entries)
-    click.echo(f"{out}: " + ", ".join(f"{count} {observed}" for observed, count in counts.items()))
+            likely_to_fail=run.expectations.fails_to_compile,
+        )
+    for section in sections:
+        counts = Counter(entry.observed for entry in built[section].manifest.entries)
+        tally = ", ".join(f"{count} {observed}" for observed, count in counts.items()) or "none in this shard"
+        click.echo(f"{out}: {tally}" if section == "cases" else f"{out}: benchmarks: {tally}")
+    entries = (entry for bundle in built.values() for entry in bundle.manifest.entries)
     if error := next((entry for entry in entries if entry.observed == "error"), None):
         raise NoVerdict(f"{error.case.id}: {error.message}")

@@ -1,0 +1,84 @@
+"""One IREE's built benchmarks on this machine's device: verifying them, and setting up their timers."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from matgate.bench.bundle import BenchmarkBundle
+from matgate.bench.timer import Timer, TimingFailed
+from matgate.cases.case import Case
+from matgate.cases.contraction import Contraction
+from matgate.execute.tools import write_tool_inputs
+from matgate.files import locked
+from matgate.oracle.inputs import Inputs
+from matgate.oracle.numbers import dtype
+from matgate.oracle.stream import Array
+from matgate.pipeline import Run
+
+_POOL = 65_537  # Values that are drawn and then repeated. A prime, so that rows differ.
+
+
+@dataclass(frozen=True)
+class Subject:
+    run: Run
+    built: BenchmarkBundle
+
+    @property
+    def verifier(self) -> Run:
+        return replace(self.run, source=self.built.verified)
+
+    @property
+    def device(self) -> str:
+        return self.run.settings.device or self.built.verified.manifest.driver
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.device.startswith("local")
+
+    @contextmanager
+    def device_lock(self) -> Iterator[None]:
+        """Waits until no other matgate is timing with this driver. One device can have several URIs."""
+        driver = "local" if self.on_cpu else self.device.partition(":")[0]
+        with locked(Path(tempfile.gettempdir(), f"matgate-timing-{driver}"), wait=True):
+            yield
+
+    @contextmanager
+    def timer(self, case_id: str) -> Iterator[Timer]:
+        entry, module = self.built.timed[case_id]
+        runtime, settings = self.run.toolchain.runtime, self.run.settings
+        if not runtime or not runtime.benchmark_module:
+            raise TimingFailed("this IREE has no iree-benchmark-module")
+        if not entry.module:
+            problem = entry.message.partition("\n")[0]
+            raise TimingFailed(f"the build that repeats its dispatches did not compile: {problem}")
+        with tempfile.TemporaryDirectory(prefix="matgate-") as name:
+            command = (
+                str(runtime.benchmark_module),
+                *settings.run_flags,
+                f"--device={self.device}",
+                f"--module={module}",
+                f"--function={entry.function}",
+                *write_tool_inputs(dense_inputs(entry.case), Path(name)),
+            )
+            yield Timer(command, Path(name), self.built.record.repeat, settings.timeout)
+
+
+def dense_inputs(case: Case) -> Inputs:
+    """No zeros and no subnormals. The oracle's data can be mostly zeros, on which hardware runs faster."""
+    inputs = Inputs(Contraction(case))
+    generator = np.random.default_rng(case.seed)
+    for tensor in inputs.contraction.arguments:
+        element = tensor.element
+        if element.is_integer:
+            pool: Array = generator.integers(1, 2 ** min(element.precision, 62), _POOL)
+        else:
+            pool = generator.uniform(0.5, 1.5, _POOL)
+        if element.kind != "unsigned" and not tensor.name.endswith("_scales"):
+            pool *= generator.choice((-1, 1), _POOL)
+        inputs.values[tensor.name] = np.resize(pool.astype(dtype(element)), math.prod(tensor.shape))
+    return inputs

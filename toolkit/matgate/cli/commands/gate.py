@@ -1,0 +1,148 @@
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from matgate.cli.options import FOLDER, out_option, run_settings, selection_options
+from matgate.cli.requests import IreeRequest, SelectionRequest
+from matgate.errors import UsageError, unknown_name
+from matgate.settings import Settings
+
+if TYPE_CHECKING:
+    from matgate.bench.workload import Workload
+    from matgate.verdicts.gate_file import Gate
+    from matgate.verdicts.gate_policy import Policy
+
+# With --from nothing is selected and nothing is run, so any other option would be ignored in silence.
+_GO_WITH_FROM = ("stored", "targets", "must_run", "must_compile", "policy_file", "source", "cache", "out")
+
+
+@dataclass(frozen=True)
+class _Side:
+    spec: str | None
+    bundle: Path | None
+    runtime: str | None
+
+    def workload(self, selection: SelectionRequest, settings: Settings, judging: bool) -> Workload:
+        from matgate.cli.sections import from_bundle, from_suites
+
+        iree = IreeRequest(self.spec or "", self.runtime)
+        if self.bundle:
+            return from_bundle(self.bundle, selection, iree, settings, judging)
+        return from_suites(selection, iree, settings, judging)
+
+
+@click.command("gate")
+@click.option("--baseline", metavar="SPEC", help="The IREE to compare with, written as for --iree.")
+@click.option("--candidate", metavar="SPEC", help="The IREE to decide on.")
+@click.option("--baseline-bundle", type=FOLDER, help="In place of --baseline. No compiler is needed.")
+@click.option("--candidate-bundle", type=FOLDER, help="In place of --candidate.")
+@click.option("--baseline-runtime", metavar="SPEC", help="Pair the baseline with another runtime.")
+@click.option("--candidate-runtime", metavar="SPEC", help="Pair the candidate with another runtime.")
+@selection_options
+@run_settings
+@click.option("--no-expectations", is_flag=True, help="For the results files. The verdict never uses them.")
+@click.option(
+    "--policy", "policy_file", type=click.Path(path_type=Path), help="Default: the suites' config/gate.yaml."
+)
+@click.option(
+    "--from",
+    "stored",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    metavar="DIR...",
+    help="Run nothing, and decide from the output of earlier gates in or below these folders.",
+)
+@click.option(
+    "--must-run", multiple=True, metavar="LABEL", help="With --from: replaces the policy's runners."
+)
+@click.option("--must-compile", multiple=True, metavar="LABEL", help="Likewise. Both are repeatable.")
+@out_option("matgate-out/gate")
+def command(
+    selection: SelectionRequest,
+    settings: Settings,
+    no_expectations: bool,
+    policy_file: Path | None,
+    stored: tuple[Path, ...],
+    must_run: tuple[str, ...],
+    must_compile: tuple[str, ...],
+    out: Path,
+    **sides: Any,
+) -> None:
+    """Decide whether a candidate IREE may replace a baseline.
+
+    Both run the cases and benchmarks of each SUITE. The default is smoke.
+    """
+    from matgate.cases.folder import open_suites
+    from matgate.files import locked, write_json
+    from matgate.reports.gate_summary import gate_summary
+    from matgate.verdicts.gate import UNFINISHED, decide_from
+    from matgate.verdicts.gate_file import GATE_FILE
+    from matgate.verdicts.gate_parts import COMPARISON_FILE, SIDES
+    from matgate.verdicts.gate_policy import read_policy
+
+    with locked(out):
+        write_json(out / GATE_FILE, UNFINISHED)
+        if stored:
+            _refuse_options_for_running()
+        elif must_run or must_compile:
+            raise UsageError(
+                "--must-run and --must-compile go with --from. A gate that runs judges its --runner"
+            )
+        else:
+            (out / COMPARISON_FILE).unlink(missing_ok=True)
+        folder = open_suites(selection.source, settings.cache)
+        policy = read_policy(folder, policy_file)
+        for label in must_run + must_compile:
+            if label not in folder.runner_labels:
+                raise UsageError(unknown_name("runner", label, folder.runner_labels))
+        if must_run or must_compile:
+            policy = replace(policy, must_run=must_run, must_compile=must_compile)
+        if stored:
+            gate = decide_from([*stored, *map(Path, selection.targets)], policy)
+        else:
+            old, new = (
+                _Side(sides[side], sides[f"{side}_bundle"], sides[f"{side}_runtime"]) for side in SIDES
+            )
+            gate = _run(old, new, selection, settings, not no_expectations, policy, out)
+        write_json(out / GATE_FILE, gate)
+    click.echo(gate_summary(gate))
+    sys.exit(gate.exit_code)
+
+
+def _refuse_options_for_running() -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
+        if given and option.name not in _GO_WITH_FROM:
+            raise UsageError(f"--from runs nothing, so {option.opts[-1]} does not go with it")
+
+
+def _run(
+    old: _Side,
+    new: _Side,
+    selection: SelectionRequest,
+    settings: Settings,
+    judging: bool,
+    policy: Policy,
+    out: Path,
+) -> Gate:
+    from matgate.gate_pipeline import GateRun, storing
+    from matgate.reports.terminal import show_progress
+    from matgate.verdicts.gate import decide_alone
+
+    specs, bundles = [old.spec, new.spec], [old.bundle, new.bundle]
+    if not ((all(specs) and not any(bundles)) or (all(bundles) and not any(specs))):
+        raise UsageError(
+            "give --baseline and --candidate, or --baseline-bundle and --candidate-bundle, or --from"
+        )
+    with storing(out) as store, show_progress() as progress:
+        if not new.bundle:
+            store.update(runner=selection.runner)
+        baseline, candidate = (side.workload(selection, settings, judging) for side in (old, new))
+        GateRun(baseline, candidate, policy, store, progress).run()
+    return decide_alone(out, policy)

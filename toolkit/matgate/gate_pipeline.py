@@ -1,0 +1,126 @@
+"""The gate's work on one machine: running both sides, and storing what they did. It judges nothing."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from matgate.bench.benchmarks_file import CompileStats
+from matgate.bench.compare import time_pairs
+from matgate.bench.compile_stats import CONFIRMING_SAMPLES, measure_compiling
+from matgate.bench.subject import Subject
+from matgate.bench.timer import TimingFailed
+from matgate.bench.workload import Workload
+from matgate.cases.case import Case
+from matgate.cases.suite import SECTIONS, Section
+from matgate.errors import NoVerdict
+from matgate.files import write_json
+from matgate.pipeline import Run
+from matgate.settings import SILENT, Progress
+from matgate.verdicts.gate_benchmarks import did_compile
+from matgate.verdicts.gate_parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
+from matgate.verdicts.gate_policy import Policy
+from matgate.verdicts.recorder import output_folder
+from matgate.verdicts.results import Results
+
+
+@dataclass
+class Store:
+    """Keeps `comparison.json` up to date."""
+
+    out: Path
+    comparison: Comparison = field(default_factory=lambda: Comparison(runner="", complete=False))
+
+    def update(self, **changes: Any) -> None:
+        self.comparison = replace(self.comparison, **changes)
+        write_json(self.out / COMPARISON_FILE, self.comparison)
+
+
+@contextmanager
+def storing(out: Path) -> Iterator[Store]:
+    """Replaces an earlier run. Losing a device or a package is stored, since it cannot undo a block."""
+    store = Store(out)
+    store.update()
+    for folder in (results_folder(out, side, section) for side in SIDES for section in SECTIONS):
+        if folder.exists():
+            with output_folder(folder):
+                pass
+    try:
+        yield store
+    except NoVerdict as error:
+        store.update(problem=str(error))
+    else:
+        store.update(complete=True)
+
+
+@dataclass(frozen=True)
+class GateRun:
+    baseline: Workload
+    candidate: Workload
+    policy: Policy
+    store: Store
+    progress: Progress = SILENT
+
+    def run(self) -> None:
+        if self._has("cases"):
+            self._record("cases", self.baseline.run, self.candidate.run)
+        if self._has("benchmarks"):
+            with tempfile.TemporaryDirectory(prefix="matgate-") as folder:
+                old = self._subject(self.baseline, Path(folder, "baseline"))
+                new = self._subject(self.candidate, Path(folder, "candidate"))
+                self._compare_benchmarks(old, new)
+
+    def _has(self, section: Section) -> bool:
+        ids = [
+            [case.id for case in side.sections[section].cases] if section in side.sections else None
+            for side in (self.baseline, self.candidate)
+        ]
+        if ids[0] != ids[1]:
+            raise NoVerdict(f"the baseline and the candidate do not have the same {section}")
+        return ids[0] is not None
+
+    def _record(self, section: Section, *runs: Run) -> list[Results]:
+        recorded = []
+        for side, workload, run in zip(SIDES, (self.baseline, self.candidate), runs, strict=True):
+            cases, selection = workload.sections[section]
+            opening = run.opening(selection, expectations=workload.judging)
+            self.store.update(runner=opening.runner)
+            out = results_folder(self.store.out, side, section)
+            recorded.append(run.record(cases, out, opening, self.progress))
+        self.store.update(sections=(*self.store.comparison.sections, section))
+        return recorded
+
+    def _subject(self, side: Workload, folder: Path) -> Subject:
+        return Subject(side.run, side.built_benchmarks(folder, 0, self.progress))
+
+    def _compare_benchmarks(self, old: Subject, new: Subject) -> None:
+        self.store.update(compiled_on=(old.built.record.host, new.built.record.host))
+        before, after = self._record("benchmarks", old.verifier, new.verifier)
+        self.progress.begin("comparing benchmarks", len(after.cases))
+        for was, now in zip(before.cases, after.cases, strict=True):
+            stats = old.built.record.compiled.get(now.id), new.built.record.compiled.get(now.id)
+            if not self.candidate.benchmarks and did_compile(was) and did_compile(now):
+                stats = self._measure_compiling(now.axes)
+            measured = Measured(baseline=stats[0], candidate=stats[1])
+            if was.observed == now.observed == "pass":
+                try:
+                    pairs = time_pairs(now.id, old, new, self.policy.slowdown, after.selection.total)
+                    measured = replace(measured, pairs=tuple(pairs))
+                except TimingFailed as error:
+                    measured = replace(measured, problem=str(error))
+            self.store.update(benchmarks=self.store.comparison.benchmarks | {now.id: measured})
+            self.progress.advance()
+
+    def _measure_compiling(self, case: Case) -> tuple[CompileStats | None, CompileStats | None]:
+        """In alternation, and again only while the candidate looks too slow."""
+        old = new = None
+        for _ in range(CONFIRMING_SAMPLES):
+            old = measure_compiling(self.baseline.run, case, old)
+            new = measure_compiling(self.candidate.run, case, new)
+            if old and new and not self.policy.compile_time.exceeded(old.seconds, new.seconds):
+                break
+        return old, new

@@ -1,0 +1,65 @@
+"""What one case's two observations mean for the gate. Expectations play no part."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from matgate.reports.rerun import rerun_command
+from matgate.verdicts.gate_file import Finding, Kind, finding
+from matgate.verdicts.results import CaseResult, Results, Stage
+
+_STAGES = get_args(Stage)
+_WRONG_ANSWERS = ("compare", "inputs")
+
+
+def case_findings(baseline: Results, candidate: Results) -> Iterator[Finding]:
+    before = {case.id: case for case in baseline.cases}
+    after = {case.id: case for case in candidate.cases}
+    for case_id in after | before:
+        old, new = before.get(case_id), after.get(case_id)
+        where = {"runner": candidate.runner, "id": case_id}
+        if old is None or new is None:
+            yield finding("missing", f"no result with the {'candidate' if old else 'baseline'}", **where)
+        elif kind := classify(old, new):
+            if new.observed == "fail":
+                where |= {"cause": f"{new.stage}: {new.cause}", "rerun": rerun_command(candidate, new)}
+            yield finding(kind, f"the candidate {_tell(new)}; the baseline {_tell(old)}", **where)
+
+
+def classify(old: CaseResult, new: CaseResult) -> Kind | None:
+    if "error" in (old.observed, new.observed):
+        return "error"
+    match new.observed:
+        case "fail":
+            return _classify_failure(old, new)
+        case "pass":
+            return "fixed" if old.observed == "fail" else None
+        case "skip":
+            return None if old.observed == "skip" else "not_checked"
+    # The candidate only compiled, which hides whatever the baseline showed by running.
+    if old.observed != "fail":
+        return "not_checked" if old.observed == "pass" else None
+    return "fixed" if old.stage in ("compile", "evidence") else "not_checked"
+
+
+def _classify_failure(old: CaseResult, new: CaseResult) -> Kind:
+    if old.observed == "fail" and (old.stage, old.cause) == (new.stage, new.cause):
+        return "shared_failure"
+    if new.stage in _WRONG_ANSWERS:
+        return "wrong_answer"
+    if old.observed in ("pass", "compiled"):
+        return "new_failure"
+    if old.observed == "fail" and _STAGES.index(new.stage) < _STAGES.index(old.stage):
+        return "new_failure"  # The baseline got further.
+    return "changed_failure"
+
+
+def _tell(case: CaseResult) -> str:
+    verb = {
+        "pass": "passes",
+        "fail": f"fails at {case.stage}",
+        "compiled": "compiles and is not run",
+        "skip": "skips it",
+        "error": "ends in an error",
+    }[case.observed]
+    summary = case.message.partition("\n")[0][:300]
+    return f"{verb} ({summary})" if summary and case.observed != "pass" else verb
