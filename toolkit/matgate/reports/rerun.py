@@ -20,13 +20,24 @@ def pinned_spec(iree: IreeInfo) -> str:
 
 
 def rerun_command(results: Results, case: CaseResult) -> str:
+    iree = results.iree
+    spec = pinned_spec(iree) if iree.spec != "installed" else None
+    words = _case_words(results, case, {"--iree": spec, "--runtime": iree.runtime_spec})
+    words += ["--no-expectations"] * (not results.options.expectations)
+    return shlex.join(["matgate", "bench" if results.selection.benchmarks else "run", *words])
+
+
+def bisect_command(results: Results, case: CaseResult, good: str, bad: str) -> str:
+    return shlex.join(["matgate", "bisect", *_case_words(results, case, {"--good": good, "--bad": bad})])
+
+
+def _case_words(results: Results, case: CaseResult, packages: dict[str, str | None]) -> list[str]:
     options = results.options
     # Only its suite knows the flags behind a digest.
     words = [*results.selection.suites, "--id", case.id] if case.axes.flags else [case.id]
     named = {
         "--runner": results.runner if results.runner != "cpu" else None,
-        "--iree": pinned_spec(results.iree) if results.iree.spec != "installed" else None,
-        "--runtime": results.iree.runtime_spec,
+        **packages,
         "--suites": results.selection.source,
         "--device": options.device,
         "--repeat": str(options.repeat) if options.repeat > 1 else None,
@@ -34,5 +45,4 @@ def rerun_command(results: Results, case: CaseResult) -> str:
     words += [word for name, value in named.items() if value for word in (name, value)]
     words += [f"--flag={flag}" for flag in options.flags]
     words += [f"--run-flag={flag}" for flag in options.run_flags]
-    words += ["--compile-only"] * options.compile_only + ["--no-expectations"] * (not options.expectations)
-    return shlex.join(["matgate", "bench" if results.selection.benchmarks else "run", *words])
+    return words + ["--compile-only"] * options.compile_only

@@ -1,6 +1,5 @@
 """What needs a reader's attention: cases sorted by what changed, and grouped by cause."""
 
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +7,7 @@ from typing import Literal
 from matgate.packages.toolchain import UNKNOWN
 from matgate.reports.history import Key, State, next_state
 from matgate.reports.merge import Row, Run
-from matgate.reports.rerun import rerun_command
+from matgate.reports.rerun import bisect_command, rerun_command
 from matgate.verdicts.gate_file import KINDS, Finding, Gate
 
 Level = Literal["error", "warning", "good", "note"]
@@ -143,8 +142,7 @@ def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> Group:
             remarks.append("It passed with this very version, so suspect the machine, the suites or a race.")
         elif state.good not in ("", UNKNOWN, state.bad) and state.bad != UNKNOWN:
             remarks.append(f"Last good: {state.good}. First bad: {state.bad}.")
-            if not case.axes.flags:  # Such an id means nothing without its suite.
-                commands.append(_bisect_command(example, state))
+            commands.append(bisect_command(example.source, case, state.good, state.bad))
     return Group(
         runner=runner,
         cause=cause,
@@ -152,15 +150,6 @@ def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> Group:
         message=case.message,
         remark=" ".join(remarks),
         commands=tuple(commands),
-    )
-
-
-def _bisect_command(row: Row, state: State) -> str:
-    runner = ["--runner", row.source.runner] if row.source.runner != "cpu" else []
-    flags = [f"--flag={flag}" for flag in row.source.options.flags]
-    flags += ["--compile-only"] * row.source.options.compile_only
-    return shlex.join(
-        ["matgate", "bisect", row.case.id, *runner, "--good", state.good, "--bad", state.bad, *flags]
     )
 
 
