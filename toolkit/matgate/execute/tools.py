@@ -25,7 +25,7 @@ def write_tool_inputs(inputs: Inputs, folder: Path) -> list[str]:
     for tensor in inputs.contraction.arguments:
         octets = inputs.octets(tensor)
         (folder / f"{tensor.name}.bin").write_bytes(octets.data)
-        flags.append(f"--input={tool_type(tensor)}=" + (f"@{tensor.name}.bin" if octets.size else "0"))
+        flags.append(f"--input={tool_type(tensor)}=" + (f"@{tensor.name}.bin" if octets.size else ""))
     return flags
 
 
