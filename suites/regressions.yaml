@@ -9,3 +9,7 @@ cases:
   - {shapes: 64x64x128, types: [f16_f16, bf16_bf16]}
   # Split-K forgets a dynamic M.
   - {shapes: 16x24x64, types: f32_f32, dynamic: [static, m], variants: split_k}
+  # VMVX's microkernels stop after the first 64 of a dynamic K.
+  - {shapes: [2x3x64, 2x3x65], types: f32_f32, dynamic: dynamic, variants: vmvx_uk}
+  # A small constant accumulator is copied outside any workgroup.
+  - {op: vecmat, shapes: 1x6x7, types: f32_f32, dynamic: dynamic, init: constant, runners: cpu}

@@ -5,6 +5,18 @@ flags:
   - {iree: "<3.11", flags: --iree-hip-target=gfx942}
   - {iree: ">=3.11", flags: --iree-rocm-target=gfx942}
 variants:
+  dt_uk:
+    flags:
+      - --iree-opt-data-tiling
+      - {iree: "<3.11", flags: --iree-hip-enable-ukernels=multi_mma}
+      - {iree: ">=3.11", flags: --iree-rocm-enable-ukernels=multi_mma}
+  dt_tensor_uk:
+    iree: ">=3.11"
+    flags: [--iree-opt-data-tiling, --iree-rocm-enable-tensor-ukernels]
+  tensor_uk:
+    iree: ">=3.11"
+    flags: [--iree-rocm-enable-tensor-ukernels, --iree-rocm-specialize-dispatches]
+
   mfma_f8fnuz_fuse:
     schedule: tile_and_fuse
     schedule_values:

@@ -2,17 +2,6 @@
 format: 1
 extends: shared/amd
 variants:
-  dt_uk:
-    flags:
-      - --iree-opt-data-tiling
-      - {iree: "<3.11", flags: --iree-hip-enable-ukernels=multi_mma}
-      - {iree: ">=3.11", flags: --iree-rocm-enable-ukernels=multi_mma}
-  dt_tensor_uk:
-    iree: ">=3.11"
-    flags: [--iree-opt-data-tiling, --iree-rocm-enable-tensor-ukernels]
-  tensor_uk:
-    iree: ">=3.11"
-    flags: [--iree-rocm-enable-tensor-ukernels, --iree-rocm-specialize-dispatches]
   pad:
     iree: ">=3.11"
     flags:

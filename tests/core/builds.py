@@ -1,0 +1,29 @@
+"""IREE build folders, laid out from the installed wheels' native tools."""
+
+import shlex
+from pathlib import Path
+
+from matgate.packages.resolve import resolve
+
+
+def lay_out_build(folder, before_compiling="", before_running=""):
+    """The two texts are shell code that runs before the real tool. The first sees the MLIR as $mlir."""
+    real = resolve("installed", folder)
+    tools = Path(folder) / "tools"
+    tools.mkdir(parents=True, exist_ok=True)
+    compiler, run_module = (
+        shlex.quote(str(path)) for path in (real.compiler.executable, real.runtime.run_module)
+    )
+    scripts = {
+        "iree-compile": f"""
+            case "$1" in --version) exec {compiler} "$@";; esac
+            mlir=$(cat)
+            {before_compiling}
+            printf '%s\\n' "$mlir" | {compiler} "$@"
+        """,
+        "iree-run-module": f'{before_running}\nexec {run_module} "$@"',
+    }
+    for name, script in scripts.items():
+        (tools / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tools / name).chmod(0o755)
+    return folder

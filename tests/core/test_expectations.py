@@ -1,0 +1,109 @@
+import pytest
+
+from core.builds import lay_out_build
+from core.test_run import junit
+from matgate.cases.case import parse_id
+from matgate.cases.folder import SuitesFolder
+from matgate.cases.selection import load_cases
+from matgate.errors import UsageError
+from matgate.verdicts.expectations import Expectations, read_rules
+from matgate.verdicts.results import CaseResult
+from matgate.versions import VersionRange
+
+RULE = """\
+rules:
+  - match: {types: f32_f32, m: ['>=64', 7]}
+    unless: {variants: dt}
+    stage: compare
+    message: wrong values
+    iree: 3.10
+    reason: A fault.
+"""
+
+
+@pytest.fixture
+def judge(write, tmp_path):
+    def judge_one(case_id, observed, stage=None, message="", version="3.10.0", rule=RULE):
+        write("expectations/cpu.yaml", rule)
+        result = CaseResult(
+            id=case_id,
+            outcome=observed,
+            observed=observed,
+            stage=stage,
+            message=message,
+            axes=parse_id(case_id),
+        )
+        return Expectations(read_rules(SuitesFolder(tmp_path), "cpu"), version).judge(result).outcome
+
+    return judge_one
+
+
+def test_a_rule_excuses_only_its_own_failure(judge):
+    assert judge("64x1x1-f32_f32", "fail", "compare", "wrong values: 1") == "xfail"
+    assert judge("7x1x1-f32_f32", "fail", "compare", "wrong values: 1") == "xfail"
+    assert judge("63x1x1-f32_f32", "fail", "compare", "wrong values: 1") == "fail"
+    assert judge("64x1x1-f32_f32-dt", "fail", "compare", "wrong values: 1") == "fail"
+    assert judge("64x1x1-f32_f32", "fail", "run", "wrong values: 1") == "fail"
+    assert judge("64x1x1-f32_f32", "fail", "compare", "wrong shape") == "fail"
+    assert judge("64x1x1-f32_f32", "error", None, "wrong values") == "error"
+
+
+def test_3_10_is_not_3_1(judge):
+    assert judge("64x1x1-f32_f32", "fail", "compare", "wrong values", version="3.1.0") == "fail"
+
+
+def test_compiling_disproves_only_a_rule_about_compiling(judge):
+    assert judge("64x1x1-f32_f32", "pass") == "xpass"
+    assert judge("64x1x1-f32_f32", "compiled") == "compiled"
+    assert judge("64x1x1-f32_f32", "compiled", rule=RULE.replace("compare", "compile")) == "xpass"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("types", "type", 2),
+        ("'>=64'", "big", 2),
+        ("compare", "compre", 4),
+        ("wrong values", "(", 5),
+        ("3.10", "new", 6),
+    ],
+)
+def test_a_mistake_in_a_rule_gets_its_line(judge, old, new, line):
+    with pytest.raises(UsageError, match=rf"cpu\.yaml:{line}: "):
+        judge("1x1x1-f32_f32", "pass", rule=RULE.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "version", "inside"),
+    [
+        (">=3.15", "3.15.0rc20270101", True),
+        ("<3.15", "3.15.0.dev0+abc", False),
+        ("3.7", "3.7.1", True),
+        (">=3.9, <3.11", "3.11.0", False),
+        ("<3.15.0rc20270102", "3.15.0rc20270101", True),
+        ("<3.15.0rc20270102", "3.15.0rc20270102", False),
+        ("<3.15.0rc20270102", "3.15.0", False),
+        (">=3.14", "unknown", True),
+    ],
+)
+def test_version_ranges(text, version, inside):
+    assert (version in VersionRange.parse(text)) is inside
+
+
+def test_an_unexpected_pass_fails_except_on_a_development_build(matgate, write, tmp_path):
+    write("own/expectations/cpu.yaml", RULE.replace("3.10", "'>=3.0'").replace("A fault.", '"<b> & \\e"'))
+    arguments = "run", "7x2x2-f32_f32", "--suites", "own"
+    release = matgate(*arguments)
+    assert (release.code, release.outcomes) == (1, {"7x2x2-f32_f32": ("xpass", None)})
+    assert junit(release).find("*/failure").get("message") == "[XPASS(strict)] cpu.yaml:2: <b> & #x1B"
+    build = lay_out_build(tmp_path / "build")
+    development = matgate(*arguments, "--iree", build)
+    assert development.code == 0 and "UNEXPECTED PASS" in development.stdout
+    assert matgate(*arguments, "--iree", build, "--strict").code == 1
+
+
+@pytest.mark.parametrize("label", SuitesFolder().runner_labels)
+def test_shipped_rules_each_cover_a_shipped_case(label):
+    folder = SuitesFolder()
+    full = load_cases(["full"], folder, folder.runner(label), "cases")
+    assert [rule.line for rule in read_rules(folder, label) if not any(map(rule.covers, full))] == []
