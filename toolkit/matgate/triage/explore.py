@@ -107,7 +107,7 @@ class Exploration:
         known = self._known(result)
         if not known and finding.is_silent:
             # At once, since only what is left of it tells which later failures are the same fault.
-            self._shrink(finding, max(self._seconds_left, self._seconds / 10))
+            self._shrink(finding, self._seconds_left + self._seconds / 10)
             known = self._known(finding.failure.result)
         if known:
             known.count += 1

@@ -17,15 +17,17 @@ from matgate.cases.elements import ELEMENTS
 from matgate.cases.runner import Runner
 
 _FUNCTIONS_IN_A_ROUND = 8
+_COMMON_ROUNDS = 4  # Before each round of rare types.
 _CANDIDATES = 6
 _CALLS = 10
 _TILES = (2, 4, 8, 8, 16, 16, 16, 32, 32, 64, 128, 256)
 _MOST_PRODUCTS = 2_000_000
 
 # Values with their weights, which favour what IREE has special code for.
+_COMMON_TYPES = {"f32_f32": 6, "i8_i32": 4, "f16_f32": 3, "bf16_f32": 3, "f16_f16": 1, "bf16_bf16": 1}
+_RARE_TYPES = {"any": 3, "mixed": 1}
 _FUNCTION_AXES: dict[str, dict[str, int]] = {
     "op": dict.fromkeys(OPS, 1) | {"matmul": 16, "batch_matmul": 4},
-    "types": {"f32_f32": 6, "i8_i32": 4, "f16_f32": 3, "bf16_f32": 3, "f16_f16": 2, "any": 3, "mixed": 1},
     "layout": {"nn": 8, "nt": 4, "tn": 2, "tt": 1, "nnt": 1, "ntt": 1, "tnt": 1, "ttt": 1},
     "dynamic": {
         "static": 6,
@@ -51,24 +53,33 @@ def random_cases(seed: int, runner: Runner) -> Iterator[Case]:
 
 
 def random_rounds(seed: int, runner: Runner) -> Iterator[list[Case]]:
-    """The same cases, in lists that compile as one batch."""
+    """The same cases, in lists that are worth compiling together."""
     chance = random.Random(seed)
     tried: Counter[object] = Counter()
     seen: set[Case] = set()
+    for variants, types in _plan_rounds(chance, runner):
+        cases = []
+        for variant in variants:
+            candidates = [_function(chance, variant, types) for _ in range(_CANDIDATES)]
+            axes, first = max(
+                candidates, key=lambda each: sum(0.5 ** tried[pair] for pair in _pairs(each[0]))
+            )
+            tried.update(_pairs(axes))
+            cases += [first, *_more_calls(chance, axes, first)]
+        yield [case for case in dict.fromkeys(cases) if case not in seen]
+        seen.update(cases)
+
+
+def _plan_rounds(chance: random.Random, runner: Runner) -> Iterator[tuple[list[str], dict[str, int]]]:
+    """Each round's variants, one for each function, and the types to draw from."""
     # A schedule is valid only for the types and shapes that it was written for.
-    variants = [name for name, variant in runner.variants.items() if not variant.schedule]
-    while True:
-        for variant in chance.sample(variants, len(variants)):
-            cases = []
-            for _ in range(_FUNCTIONS_IN_A_ROUND):
-                candidates = [_function(chance, variant) for _ in range(_CANDIDATES)]
-                axes, first = max(
-                    candidates, key=lambda each: sum(0.5 ** tried[pair] for pair in _pairs(each[0]))
-                )
-                tried.update(_pairs(axes))
-                cases += [first, *_more_calls(chance, axes, first)]
-            yield [case for case in dict.fromkeys(cases) if case not in seen]
-            seen.update(cases)
+    names = [name for name, variant in runner.variants.items() if not variant.schedule]
+    shuffled = (name for _ in itertools.count() for name in chance.sample(names, len(names)))
+    for number, name in enumerate(shuffled, 1):
+        yield [name] * _FUNCTIONS_IN_A_ROUND, _COMMON_TYPES
+        if number % _COMMON_ROUNDS == 0:
+            # Rare types often fail to compile, which is costly in a batch. Other flags keep them apart.
+            yield chance.sample(names, min(len(names), _FUNCTIONS_IN_A_ROUND)), _RARE_TYPES
 
 
 def _pairs(axes: Axes) -> Iterator[object]:
@@ -79,21 +90,18 @@ def _draw(chance: random.Random, axes: dict[str, dict[str, int]]) -> Axes:
     return {axis: chance.choices(list(values), list(values.values()))[0] for axis, values in axes.items()}
 
 
-def _function(chance: random.Random, variant: str) -> tuple[Axes, Case]:
+def _function(chance: random.Random, variant: str, kinds: dict[str, int]) -> tuple[Axes, Case]:
     while True:
-        axes = _draw(chance, _FUNCTION_AXES) | {"variants": variant}
+        axes = _draw(chance, _FUNCTION_AXES | {"types": kinds}) | {"variants": variant}
         with suppress(ValueError):  # The combination means nothing.
             types = _types(chance, axes["types"])
-            return axes, make_case(axes | {"types": types} | _sizes(chance, axes["op"], types))
+            call = _sizes(chance, axes["op"], types) | _draw(chance, _CALL_AXES)
+            return axes, make_case(axes | {"types": types} | call)
 
 
 def _more_calls(chance: random.Random, axes: Axes, first: Case) -> Iterator[Case]:
     """Those that the first case's function can take."""
     if "constant" in (first.init, first.weights) or first.dynamic == "mixed":  # These depend on the seed.
-        with suppress(ValueError):
-            kept = {"types": first.types, "shapes": first.shapes, "batch": first.batch}
-            if chance.random() < 0.2:
-                yield make_case(axes | kept | _draw(chance, _CALL_AXES))
         return
     free = {"static": "", "dynamic": "bmnk"}.get(first.dynamic, first.dynamic)
     for _ in range(_CALLS):
@@ -107,7 +115,7 @@ def _more_calls(chance: random.Random, axes: Axes, first: Case) -> Iterator[Case
 
 
 def _types(chance: random.Random, kind: str) -> str:
-    if kind not in ("any", "mixed"):
+    if kind not in _RARE_TYPES:
         return kind
     lhs, other = chance.choices(list(ELEMENTS.values()), k=2)
     rhs = other if kind == "mixed" else lhs

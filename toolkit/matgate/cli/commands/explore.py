@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matgate.triage.explore import Finding
 
 FINDINGS_FILE = "explore.yaml"
-_COMPILE_SECONDS = 30  # Its functions are small, and one that hangs must not use up the whole time.
+_COMPILE_SECONDS = 20  # Its functions are small, and one that hangs must not use up the whole time.
 
 
 @click.command("explore")

@@ -1,0 +1,199 @@
+import itertools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec import structs
+
+from matgate.cases.case import Case
+from matgate.cases.folder import SuitesFolder
+from matgate.cases.selection import select_all
+from matgate.errors import UsageError
+from matgate.host import describe_host
+from matgate.packages.toolchain import IreeInfo
+from matgate.verdicts import expect
+from matgate.verdicts.expectations import Expectations, matches, read_rules
+from matgate.verdicts.generalise import describe
+from matgate.verdicts.results import CaseResult, Options, Results
+from triage.faults import ROUNDS_F32
+
+CASES = [
+    Case(shapes=f"{m}x8x{k}", types=types, variants=variant)
+    for m, k, types, variant in itertools.product(
+        (1, 7, 16, 64), (3, 32), ("f32_f32", "f16_f16", "i8_i32"), ("default", "dt")
+    )
+]
+WRITTEN = """\
+# About the file.
+format: 1
+rules:
+  # About the rule.
+  - match: {variants: dt}  # About the match.
+    stage: compile
+    message: went wrong
+    iree: ">=3.9"
+    reason: >-
+      Somebody took the trouble
+      to write this.
+
+  # About the other rule.
+  - {match: {op: dot}, stage: run, message: x, iree: 3.10, reason: Not in these runs.}
+"""
+
+
+def run_of(version, fails, cases=CASES, stage="compile", otherwise="pass"):
+    def result(case):
+        if not fails(case):
+            return CaseResult(id=case.id, outcome=otherwise, observed=otherwise, axes=case)
+        message = f"'op' (a+b) went wrong at tensor<{case.shapes}>, {case.mnk[0]} times\nmore"
+        return CaseResult(
+            id=case.id, outcome="fail", observed="fail", stage=stage, message=message, axes=case
+        )
+
+    return Results(
+        runner="cpu",
+        complete=True,
+        iree=IreeInfo(spec=version, compiler=version),
+        host=describe_host(),
+        device=None,
+        selection=select_all(cases),
+        options=Options(),
+        started="",
+        seconds=0,
+        cases=[result(case) for case in cases],
+    )
+
+
+def with_dt(case):
+    return case.variants == "dt"
+
+
+def never(case):
+    return False
+
+
+@pytest.fixture
+def update(tmp_path):
+    """Updates the file, and checks that the runs then hold no surprise and a second update no change."""
+
+    def apply(*runs):
+        folder = SuitesFolder(tmp_path)
+        planned = expect.plan_update(folder, "cpu", list(runs))
+        planned.write()
+        rules = read_rules(folder, "cpu")
+        for run in runs:
+            judged = map(Expectations(rules, run.iree.compiler).judge, run.cases)
+            assert {case.id for case in judged if run.is_unexpected(case)} <= set(planned.unexplained)
+        assert not expect.plan_update(folder, "cpu", list(runs)).diff
+        return planned, rules
+
+    return apply
+
+
+def test_a_real_run_with_many_failures_needs_one_rule(matgate, write, tmp_path):
+    group = "shapes: [tile_edges, 40x40x40], dynamic: dynamic, init: [zero, acc], types: [f32_f32, i8_i32]"
+    write("mine/all.yaml", f"cases: {{{group}, flags: {ROUNDS_F32}}}")
+    before = matgate("run", "all", "--suites", "mine")
+    assert [case["outcome"] for case in before.cases.values()].count("fail") >= 100
+    assert "+rules:" in matgate("expect", "--dry-run").stdout
+    assert not (tmp_path / "mine/expectations").exists()
+
+    assert matgate("expect").code == 0
+    (rule,) = read_rules(SuitesFolder(tmp_path / "mine"), "cpu")
+    assert (rule.match["types"], rule.unless) == (["f32_f32"], [])
+    assert matgate("run", "all", "--suites", "mine").code == 0
+
+
+@settings(max_examples=30, deadline=None)
+@given(st.sets(st.sampled_from(CASES), min_size=1))
+def test_any_failures_get_few_rules_that_cover_them_and_nothing_else(failed):
+    rules = describe(
+        [case for case in CASES if case in failed], [case for case in CASES if case not in failed]
+    )
+    covered = {
+        case
+        for match, unless in rules
+        for case in CASES
+        if matches(match, case) and not any(matches(other, case) for other in unless)
+    }
+    assert covered == failed
+    assert len(rules) <= 3
+
+
+def test_a_rule_names_what_the_failures_have_in_common(update):
+    _, (rule,) = update(run_of("3.14.0", lambda case: with_dt(case) and case.mnk[0] >= 16))
+    assert (rule.match, str(rule.iree)) == ({"variants": ["dt"], "m": [">=16"]}, ">=3.14")
+
+
+def test_a_run_where_all_fails_says_nothing_of_other_types(update):
+    _, (rule,) = update(run_of("3.14.0", lambda case: True, CASES[:1]))
+    assert rule.match == {"types": ["f32_f32"]}
+
+
+@pytest.mark.parametrize(
+    ("version", "closed"),
+    [("3.11.0", "<3.11"), ("3.9.1", "<3.9.1"), ("3.15.0rc20270101", "<3.15.0rc20270101")],
+)
+def test_a_fix_closes_the_range_and_changes_nothing_else(update, write, version, closed):
+    write("expectations/cpu.yaml", WRITTEN)
+    planned, _ = update(run_of(version, never))
+    assert planned.new == WRITTEN.replace('">=3.9"', f'">=3.9, {closed}"')
+
+
+def test_a_partial_fix_leaves_the_rule_whole_for_older_versions(update, write):
+    write("expectations/cpu.yaml", WRITTEN)
+    _, (old, _, new) = update(run_of("3.11.0", lambda case: with_dt(case) and case.types != "i8_i32"))
+    assert (str(old.iree), old.unless) == (">=3.9, <3.11", [])
+    assert (str(new.iree), new.unless, new.reason) == (">=3.11", [{"types": ["i8_i32"]}], old.reason)
+
+
+def test_a_rule_that_was_too_broad_is_narrowed_and_keeps_what_did_not_run(update, write):
+    write("expectations/cpu.yaml", WRITTEN)
+    write("other.yaml", "cases: {shapes: 7x8x3, types: f64_f64, variants: dt}")
+    planned, (rule, _) = update(run_of("3.9.0", never))
+    assert rule.covers(Case(shapes="7x8x3", types="f64_f64", variants="dt"))
+    assert set(WRITTEN.splitlines()) <= set(planned.new.splitlines())
+
+
+def test_a_failure_in_an_older_version_widens_its_rule(update, write):
+    write("expectations/cpu.yaml", WRITTEN)
+    planned, _ = update(run_of("3.7.0", with_dt))
+    assert planned.new == WRITTEN.replace(">=3.9", ">=3.7")
+
+
+def test_several_versions_give_one_range(update):
+    runs = [("3.11.0", never), ("3.9.0", with_dt), ("3.8.0", never), ("3.10.0", with_dt)]
+    _, (rule,) = update(*itertools.starmap(run_of, runs))
+    assert str(rule.iree) == ">=3.9, <3.11"
+
+
+def test_compiling_disproves_only_a_rule_about_compiling(update, write):
+    write("expectations/cpu.yaml", WRITTEN.replace("stage: compile", "stage: compare"))
+    assert not update(run_of("3.11.0", never, otherwise="compiled"))[0].diff
+    write("expectations/cpu.yaml", WRITTEN)
+    assert "<3.11" in update(run_of("3.11.0", never, otherwise="compiled"))[0].new
+
+
+def test_errors_and_flaky_cases_are_not_excused(update):
+    assert update(run_of("3.14.0", never, otherwise="error"))[1] == []
+    planned, rules = update(run_of("3.14.0", CASES[0].__eq__), run_of("3.14.0", never))
+    assert (rules, planned.unexplained) == ([], [CASES[0].id])
+
+
+def test_rules_that_match_nothing_are_reported(update, write):
+    write("expectations/cpu.yaml", WRITTEN)
+    planned, _ = update(run_of("3.10.0", with_dt))
+    assert ([rule.reason for rule in planned.unused], planned.diff) == (["Not in these runs."], "")
+
+
+def test_only_a_folder_of_the_users_is_edited(monkeypatch, tmp_path):
+    run = run_of("3.14.0", never)
+    remote = structs.replace(
+        run, selection=structs.replace(run.selection, source="ssh://127.0.0.1/suites.git")
+    )
+    assert expect.folder_to_edit(tmp_path, [remote]).root == tmp_path
+    with pytest.raises(UsageError, match="your own clone"):
+        expect.folder_to_edit(None, [remote])
+    monkeypatch.setattr(expect, "SHIPPED", expect.Path(expect.__file__).parents[1] / "suites")
+    with pytest.raises(UsageError, match="installed package"):
+        expect.folder_to_edit(None, [run])
