@@ -165,9 +165,7 @@ def main(rounds: int, intree_runner: Path | None, intree_modules: Path | None) -
         folder = Path(name)
         load = Workload(folder)
         host = describe_host()
-        click.echo(
-            f"{len(load.plans)} cases, IREE {load.toolchain.info.compiler}, {host.cores} cores of {host.cpu}\n"
-        )
+        click.echo(f"IREE {load.toolchain.info.compiler}, {host.cores} cores of {host.cpu}\n")
         click.echo("| Work | matgate | Baseline | Its time | Ratio |\n|---|---|---|---|---|")
 
         bare, cold = side_by_side(rounds, load.bare_compiler, load.cold_run)
@@ -195,9 +193,8 @@ def main(rounds: int, intree_runner: Path | None, intree_modules: Path | None) -
 
         suite = write_long_suite(folder / "long.yaml")
         helped, listed = side_by_side(rounds, lambda: matgate("--help"), lambda: matgate("list", suite))
-        click.echo(
-            f"| `--help` | {helped.wall:.2f} s | | | |\n| `list` of 100,000 cases | {listed.wall:.2f} s | | | |"
-        )
+        for work, cost in ("`--help`", helped), ("`list` of 100,000 cases", listed):
+            click.echo(f"| {work} | {cost.wall:.2f} s | | | |")
 
 
 if __name__ == "__main__":

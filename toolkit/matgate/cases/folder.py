@@ -27,7 +27,7 @@ class SuitesFolder:
 
     @cached_property
     def suites(self) -> dict[str, Path]:
-        return {path.stem: path for path in sorted(self.root.glob("*.yaml"))}
+        return {path.stem: path for path in sorted(self.root.glob("*.y*ml"))}
 
     @cached_property
     def runner_labels(self) -> list[str]:

@@ -130,6 +130,8 @@ class _Body:
             return None
         if any(unsigned) and not (all(unsigned) and named == "linalg.matmul"):
             return None
+        if self._case.elements.acc.bits == 16 and {"f16", "bf16"} <= set(self._case.types.split("_")):
+            return None  # Older named ops have no cast between these.
         takes_maps = named in _MAPS_SINCE and self._version in _MAPS_SINCE[named]
         return named if layout == "nn" or takes_maps else None
 
