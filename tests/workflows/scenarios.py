@@ -28,6 +28,11 @@ jobs:
       suites: tiny timed
       runners: board
       runs-on: '{"board": ["board"]}'
+  after:
+    needs: matmul
+    runs-on: ubuntu-24.04
+    steps:
+      - run: echo "the caller got ${{ needs.matmul.outputs.verdict }}"
 """
 FILES = {
     "suites/tiny.yaml": "cases: [{shapes: [8x8x8, 15x7x37], types: [f32_f32, i8_i32]}]",
@@ -80,10 +85,6 @@ def first_night(nightly):
     return nightly("cpu gfx942")
 
 
-def stored_nights(repository):
-    return json.loads(git(repository.origin, "show", "matgate-history:nightly/history.json"))["points"]
-
-
 def test_a_green_nightly_in_two_shards(first_night, repository):
     jobs = [f"{runner}-{index}of2" for runner in ("cpu", "gfx942") for index in (1, 2)]
     assert first_night.green
@@ -97,10 +98,11 @@ def test_a_green_nightly_in_two_shards(first_night, repository):
     assert f"Pass: IREE {NIGHT}" in summary
     assert "| gfx942 | only compiled |" in summary
     assert (first_night.artifacts / "nightly-report/nightly/report.html").exists()
-    assert stored_nights(repository)[0]["counts"] == {"cpu": {"pass": 4}, "gfx942": {"compiled": 4}}
+    pushed = json.loads(git(repository.origin, "show", "matgate-history:nightly/history.json"))
+    assert pushed["points"][0]["counts"] == {"cpu": {"pass": 4}, "gfx942": {"compiled": 4}}
 
 
-def test_a_lost_shard_on_the_next_night(first_night, nightly, repository):
+def test_a_lost_shard_on_the_next_night(first_night, nightly):
     run = nightly("cpu", STAND_IN_LOSES="nightly-results-cpu-2of2")
     assert not run.green
     assert "report" in run.red_jobs
@@ -109,7 +111,9 @@ def test_a_lost_shard_on_the_next_night(first_night, nightly, repository):
     assert "Inconclusive" in summary
     assert "shard 2/2 of tiny is missing" in summary
     assert f"Compared with IREE {NIGHT}" in summary
-    assert [night["whole"] for night in stored_nights(repository)] == [True, False]
+    # Unlike GitHub, act starts no job after a called workflow has failed, so this is not pushed.
+    nights = run.json("nightly-report/nightly/history.json")["points"]
+    assert [night["whole"] for night in nights] == [True, False]
 
 
 def test_a_blocked_gate(repository):
@@ -133,6 +137,7 @@ def test_a_blocked_gate(repository):
 def test_a_callers_wheels_run_on_a_machine_without_a_compiler(repository, wheels):
     run = repository.dispatch("caller.yml", environment={"WHEELS": wheels})
     assert run.green
+    assert "the caller got pass" in run.text
     assert [case["outcome"] for case in run.json("matmul-results-board/board/results.json")["cases"]] == [
         "pass"
     ] * 4

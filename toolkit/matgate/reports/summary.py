@@ -49,7 +49,7 @@ def _describe(section: Section, group: Group) -> tuple[str, str]:
 def _escape(value: object) -> str:
     if isinstance(value, _Markdown):
         return value
-    return re.sub(r"[\\`*_\[\]<>&|~$#!@:]", lambda found: f"&#{ord(found[0])};", _one_line(str(value)))
+    return re.sub(r"[\\`*_\[\]<>&|~$#!@]|:(?=\S)", lambda found: f"&#{ord(found[0])};", _one_line(str(value)))
 
 
 def _code_span(text: str) -> _Markdown:
