@@ -30,8 +30,8 @@ def timer(folder, output, name="tool", then="", repeat=1):
     return Timer(("sh", "-c", script, name), folder, repeat, timeout=30)
 
 
-def test_a_sample_is_the_lower_quartile_of_its_repetitions(tmp_path):
-    sample = timer(tmp_path, rows(900, 10, 40, 20, 30), repeat=100).sample(Pace(2, 5))
+def test_a_sample_leaves_out_slow_repetitions_and_a_lucky_one(tmp_path):
+    sample = timer(tmp_path, rows(900, 10, 40, 20, 30, 50, 60, 70, 80), repeat=100).sample(Pace(2, 9))
     assert sample.seconds == pytest.approx(20e-6)
     assert "--batch_size=100 --benchmark_min_time=200x" in (tmp_path / "calls").read_text()
 

@@ -18,7 +18,7 @@ EXPORT_FILE = "github-action-benchmark.json"
 
 
 class Sample(Struct, frozen=True, array_like=True):
-    """The repetition at the lower quartile in one fresh process, per call."""
+    """One of the quickest repetitions in one fresh process, per call."""
 
     seconds: float
     cpu_seconds: float  # Of all threads together.

@@ -12,10 +12,10 @@ from matgate.bench.benchmarks_file import Sample
 from matgate.bench.sequential import Pair, SlowdownRule, wants_more
 
 # Many short processes beat a few long ones: each process has a speed of its own, from where its memory lies.
-_SAMPLE_SECONDS = 0.015
+_SAMPLE_SECONDS = 0.02
 _SHORTEST_REPETITION = 50e-6
-_FEWEST_REPETITIONS = 4
-_SLOW_CALL = 0.1  # Seconds. Such a call averages over the noise by itself.
+# By the seconds that a call takes at most. A long call evens out noise and its cold start by itself.
+_FEWEST_REPETITIONS = {0.01: 8, 0.1: 4, 1.0: 2, math.inf: 1}
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
@@ -43,7 +43,7 @@ class Timer:
             f"--benchmark_repetitions={pace.repetitions}",
             "--benchmark_format=json",
         ]
-        limit = self.timeout * self.repeat * 2  # A slow call is repeated twice.
+        limit = self.timeout * 2  # Setting the pace takes two calls.
         finished = processes.run([*self.command, *options], cwd=self.folder, timeout=limit)
         if finished.timed_out:
             raise TimingFailed(f"iree-benchmark-module timed out after {finished.seconds:.0f} s")
@@ -53,15 +53,15 @@ class Timer:
             raise TimingFailed(f"iree-benchmark-module ended with {ending}: {said}")
         repetitions = sorted(_read_repetitions(finished.stdout), key=lambda sample: sample.seconds)
         # Noise only adds time, but the very quickest repetition is a matter of luck among threads.
-        return repetitions[(len(repetitions) - 1) // 4]
+        return repetitions[(len(repetitions) - 1) // 8]
 
 
 def find_pace(*timers: Timer) -> Pace:
-    """One pace for all, since a quartile of more repetitions is another statistic. Also warms them up."""
+    """One pace for all, since a quantile of more repetitions is another statistic. Also warms them up."""
     call = max(timer.sample(Pace(1, 2)).seconds * timer.repeat for timer in timers)
     iterations = math.ceil(_SHORTEST_REPETITION / call)
-    repetitions = max(_FEWEST_REPETITIONS, round(_SAMPLE_SECONDS / (call * iterations)))
-    return Pace(iterations, 2 if call > _SLOW_CALL else repetitions)
+    fewest = next(count for longest, count in _FEWEST_REPETITIONS.items() if call <= longest)
+    return Pace(iterations, max(fewest, round(_SAMPLE_SECONDS / (call * iterations))))
 
 
 def time_alone(timer: Timer, count: int) -> tuple[Sample, ...]:
