@@ -20,7 +20,7 @@ from matgate.bench.workload import Workload
 from matgate.caches import cache_folder
 from matgate.cases.folder import SuitesFolder
 from matgate.cli.requests import IreeRequest, SelectionRequest
-from matgate.cli.sections import from_suites
+from matgate.cli.sources import from_suites
 from matgate.gate_pipeline import GateRun, storing
 from matgate.host import describe_host
 from matgate.processes import Children

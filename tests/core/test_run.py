@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -228,6 +229,14 @@ def test_a_bundle_runs_where_there_is_no_compiler(matgate, tmp_path):
     assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 3
     done = subprocess.run([*command, "--bundle", "bündle 1"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "2 pass" in done.stdout, done.stderr
+
+
+def test_a_bundle_carries_the_expectations_of_its_own_suites_folder(matgate, write, tmp_path):
+    rule = "{match: {m: 4}, stage: compare, message: wrong, iree: '>=3', reason: Demoted.}"
+    write("own/expectations/cpu.yaml", f"rules: [{rule}]")
+    assert matgate("build", "4x4x4-f32_f32", "--suites", "own", *TO_BF16, "--out", "bundle").code == 0
+    shutil.rmtree(tmp_path / "own")
+    assert matgate("run", "--bundle", "bundle").outcomes == {"4x4x4-f32_f32": ("xfail", "compare")}
 
 
 @pytest.mark.parametrize("damage", ["module", "manifest", "generator", "constants"])

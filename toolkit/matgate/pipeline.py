@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from matgate.bundles.build import build_bundle
+from matgate.bundles.build import build_bundle, fingerprint
 from matgate.bundles.manifest import Bundle, Entry
 from matgate.cases.case import Case
 from matgate.cases.runner import Runner
@@ -55,13 +55,10 @@ class Run:
         """The results before any case has finished."""
         settings, source, compiler = self.settings, self.source, self.toolchain.compiler
         if isinstance(source, Bundle):
-            label, flags, fingerprint = (
-                source.manifest.runner,
-                source.manifest.flags,
-                source.manifest.compiler_fingerprint,
-            )
+            label, flags, setup = source.manifest.runner, source.manifest.flags, source.manifest.fingerprint
         else:
-            label, flags, fingerprint = source.label, settings.flags, compiler.fingerprint if compiler else ""
+            assert compiler
+            label, flags, setup = source.label, settings.flags, fingerprint(compiler, source)
         return Results(
             runner=label,
             complete=False,
@@ -78,7 +75,7 @@ class Run:
                 expectations=expectations,
                 strict=strict,
             ),
-            compiler_fingerprint=fingerprint,
+            fingerprint=setup,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=0.0,
             cases=[],

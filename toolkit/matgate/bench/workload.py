@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from matgate.bench.bundle import BenchmarkBundle, build_benchmarks
 from matgate.cases.case import Case
+from matgate.cases.folder import SuitesFolder
 from matgate.cases.suite import Section
 from matgate.pipeline import Run
 from matgate.settings import Progress
@@ -23,6 +24,7 @@ class Workload:
     sections: dict[Section, Chosen]
     benchmarks: BenchmarkBundle | None = None  # Where they came in a bundle.
     judging: bool = False  # Whether expectations apply to its results files.
+    suites: SuitesFolder | None = None  # Where it did not come in a bundle.
 
     def built_benchmarks(self, folder: Path, compile_samples: int, progress: Progress) -> BenchmarkBundle:
         cases, record = self.sections["benchmarks"]

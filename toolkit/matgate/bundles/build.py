@@ -7,10 +7,19 @@ from pathlib import Path
 from matgate.bundles.batching import compile_batch, make_batches
 from matgate.bundles.cache import CompileCache
 from matgate.bundles.compiler import Attempt, compile_jobs
-from matgate.bundles.manifest import MANIFEST_FILE, MODULES_FOLDER, Bundle, Entry, Manifest, digest
+from matgate.bundles.manifest import (
+    MANIFEST_FILE,
+    MODULES_FOLDER,
+    SUITES_FOLDER,
+    Bundle,
+    Entry,
+    Manifest,
+    digest,
+)
 from matgate.bundles.plan import Job, Plan, plan_canary
 from matgate.cases.case import Case
 from matgate.cases.flags import flag_name
+from matgate.cases.folder import SHAPES_FILE, SuitesFolder
 from matgate.cases.runner import Runner
 from matgate.cases.selection import select_all
 from matgate.errors import UsageError
@@ -72,7 +81,7 @@ def build_bundle(
         runner=runner.label,
         driver=runner.driver,
         iree=toolchain.info,
-        compiler_fingerprint=compiler.fingerprint,
+        fingerprint=fingerprint(compiler, runner),
         flags=settings.flags,
         selection=selection or select_all(cases),
         canary=entry(canary),
@@ -81,6 +90,21 @@ def build_bundle(
     )
     write_json(folder / MANIFEST_FILE, manifest)  # Last, so that a bundle that has one is whole.
     return Bundle(folder.absolute(), manifest)
+
+
+def fingerprint(compiler: Compiler, runner: Runner) -> str:
+    """Changes when the compiler is rebuilt, or the runner's file is edited."""
+    return digest(f"{compiler.fingerprint} {runner!r}".encode())
+
+
+def carry_expectations(suites: SuitesFolder, label: str, folder: Path) -> None:
+    """With the shape sets that they may name."""
+    carried = SuitesFolder(folder / SUITES_FOLDER)
+    for source in suites.expectations_path(label), suites.root / SHAPES_FILE:
+        target = carried.root / source.relative_to(suites.root)
+        target.unlink(missing_ok=True)
+        if source.exists():
+            write_atomically(target, source.read_bytes())
 
 
 def clear_bundle(folder: Path) -> None:

@@ -15,6 +15,7 @@ from matgate.verdicts.results import Observed, Selection, Stage
 FORMAT = 1
 MANIFEST_FILE = "manifest.json"
 MODULES_FOLDER = "modules"
+SUITES_FOLDER = "carried-suites"  # What it takes to judge a bundle that was built with `--suites`.
 # Raise it with any change to the oracle's values. Baked constants must be those that the reference uses.
 GENERATOR_VERSION = 1
 
@@ -44,7 +45,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     runner: str
     driver: str
     iree: IreeInfo
-    compiler_fingerprint: str
+    fingerprint: str
     flags: tuple[str, ...]
     selection: Selection
     canary: Entry

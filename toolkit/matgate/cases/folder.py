@@ -7,6 +7,7 @@ from matgate.cases.runner import Runner, read_runner
 from matgate.cases.yaml_file import Node, read_yaml
 from matgate.errors import UsageError, unknown_name
 
+SHAPES_FILE = "config/shapes.yaml"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the folder inside the package. A checkout holds it at the top.
 SHIPPED = _PACKAGE / "suites" if (_PACKAGE / "suites").is_dir() else _PACKAGE.parents[1] / "suites"
@@ -46,7 +47,7 @@ class SuitesFolder:
 
     @cached_property
     def shape_sets(self) -> dict[str, Node]:
-        paths = dict.fromkeys([SHIPPED / "config/shapes.yaml", self.find("config/shapes.yaml")])
+        paths = dict.fromkeys([SHIPPED / SHAPES_FILE, self.find(SHAPES_FILE)])
         files = [read_yaml(path, ["shapes"], ["shapes"])["shapes"] for path in paths]
         return {name.lower(): node for file in files for name, node in file.mapping().items()}
 

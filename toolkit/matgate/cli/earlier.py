@@ -6,9 +6,8 @@ from typing import Any
 
 from msgspec import structs
 
-from matgate.cases.case import Case
+from matgate.cli.options import was_given
 from matgate.cli.requests import IreeRequest, SelectionRequest
-from matgate.cli.sources import was_given
 from matgate.errors import UsageError
 from matgate.reports.rerun import pinned_spec
 from matgate.settings import Settings
@@ -27,21 +26,23 @@ def recall(
     """What the command line does not say is as it was in the last run."""
 
     def unsaid(**values: Any) -> dict[str, Any]:
-        return {name: value for name, value in values.items() if not was_given(name)}
+        return {name: value for name, value in values.items() if not was_given(name, environment_counts=True)}
 
     chosen, options = previous.selection, previous.options
     selection = replace(selection, **unsaid(runner=previous.runner, source=chosen.source))
     if not selection.targets and not selection.axes:
-        selection = replace(
-            selection, **unsaid(targets=tuple(chosen.suites), keywords=chosen.keywords, shard=chosen.shard)
-        )
+        narrowing = unsaid(keywords=chosen.keywords, ids=chosen.ids, shard=chosen.shard)
+        selection = replace(selection, targets=tuple(chosen.suites), **narrowing)
     iree = replace(iree, **unsaid(spec=pinned_spec(previous.iree), runtime_spec=previous.iree.runtime_spec))
     names = ("flags", "run_flags", "device", "repeat", "compile_only")
     return selection, iree, replace(settings, **unsaid(**{name: getattr(options, name) for name in names}))
 
 
-def unexpected_cases(previous: Results) -> list[Case]:
-    return [case.axes for case in previous.cases if previous.is_unexpected(case) or case.outcome == "error"]
+def only_unexpected(previous: Results, selection: SelectionRequest) -> SelectionRequest:
+    ids = tuple(case.id for case in previous.cases if previous.is_unexpected(case) or case.outcome == "error")
+    if not ids:
+        raise UsageError("nothing is selected: nothing went wrong in the last run")
+    return replace(selection, ids=ids, shard=(1, 1))
 
 
 def resume(previous: Results, opening: Results, expectations: Expectations) -> Results:
@@ -59,7 +60,7 @@ def _conditions(results: Results) -> dict[str, object]:
     iree = results.iree
     return {
         "runner": results.runner,
-        "compiler": (iree.compiler, results.compiler_fingerprint),
+        "compiler or runner file": (iree.compiler, results.fingerprint),
         "runtime": (iree.runtime, iree.runtime_commit),
         "cases": (results.selection.digest, results.selection.shard),
         "options": structs.replace(results.options, expectations=True, strict=False),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from matgate.cases.axes import AXES
 from matgate.cases.flags import parse_flag
@@ -57,6 +58,13 @@ def _settings(cache: Path | None, **values: Any) -> Settings:
     folder = cache_folder(cache)
     click.get_current_context().call_on_close(lambda: enforce_limit(folder))
     return Settings(cache=folder, **values)
+
+
+def was_given(parameter: str, environment_counts: bool = False) -> bool:
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is ParameterSource.COMMANDLINE or (
+        environment_counts and source is ParameterSource.ENVIRONMENT
+    )
 
 
 def out_option(

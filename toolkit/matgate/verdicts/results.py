@@ -93,7 +93,7 @@ class Results(Struct, frozen=True, kw_only=True):
     device: str | None  # As the runtime describes it. None when nothing ran.
     selection: Selection
     options: Options
-    compiler_fingerprint: str = ""  # Tells a rebuilt compiler from the one before, for `--resume`.
+    fingerprint: str = ""  # Of the compiler and the runner's file, for `--resume`.
     started: str  # ISO 8601, in UTC.
     seconds: float
     cases: list[CaseResult]

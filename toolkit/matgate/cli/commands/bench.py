@@ -35,7 +35,7 @@ def command(
     """
     from matgate.bench.measure import measure
     from matgate.bench.subject import Subject
-    from matgate.cli.sections import from_bundle, from_suites
+    from matgate.cli.sources import from_bundle, from_suites
     from matgate.reports.benchmark_table import benchmark_table
     from matgate.reports.terminal import as_plain_text, show_progress, summary, totals
     from matgate.verdicts.recorder import output_folder

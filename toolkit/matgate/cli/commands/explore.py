@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from matgate.cli.options import iree_options, out_option, run_settings, runner_option, suites_option
+from matgate.cli.options import (
+    iree_options,
+    out_option,
+    run_settings,
+    runner_option,
+    suites_option,
+    was_given,
+)
 from matgate.cli.requests import IreeRequest
 from matgate.errors import ExitCode
 from matgate.settings import Settings
@@ -50,7 +57,6 @@ def command(
 ) -> None:
     """Try random cases, and print new failures as lines for a suite."""
     from matgate.cases.folder import open_suites
-    from matgate.cli.sources import was_given
     from matgate.files import write_atomically
     from matgate.packages.messages import tell
     from matgate.pipeline import Run

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from matgate.cli.options import FOLDER, out_option, run_settings, selection_options
+from matgate.cli.options import FOLDER, out_option, run_settings, selection_options, was_given
 from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import UsageError, unknown_name
 from matgate.settings import Settings
@@ -28,7 +28,7 @@ class _Side:
     runtime: str | None
 
     def workload(self, selection: SelectionRequest, settings: Settings, judging: bool) -> Workload:
-        from matgate.cli.sections import from_bundle, from_suites
+        from matgate.cli.sources import from_bundle, from_suites
 
         iree = IreeRequest(self.spec or "", self.runtime)
         if self.bundle:
@@ -115,10 +115,8 @@ def command(
 
 
 def _refuse_options_for_running() -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        given = context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
-        if given and option.name not in _GO_WITH_FROM:
+    for option in click.get_current_context().command.params:
+        if was_given(option.name or "") and option.name not in _GO_WITH_FROM:
             raise UsageError(f"--from runs nothing, so {option.opts[-1]} does not go with it")
 
 

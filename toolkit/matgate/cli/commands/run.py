@@ -47,12 +47,14 @@ def command(
             raise UsageError(f"--last-failed needs an earlier run, and {out} has none")
         if previous and not bundle:
             selection, iree, settings = earlier.recall(previous, selection, iree, settings)
-        only = earlier.unexpected_cases(previous) if previous and last_failed else None
+        if previous and last_failed:
+            selection = earlier.only_unexpected(previous, selection)
         judging = not no_expectations and (previous is None or previous.options.expectations)
         if bundle:
-            run, cases, record = from_bundle(bundle, selection, iree, settings, judging, only)
+            workload = from_bundle(bundle, selection, iree, settings, judging, ("cases",))
         else:
-            run, cases, record = from_suites(selection, iree, settings, judging, only)
+            workload = from_suites(selection, iree, settings, judging, ("cases",))
+        run, (cases, record) = workload.run, workload.sections["cases"]
         opening = run.opening(
             record, expectations=judging, strict=strict or bool(previous and previous.options.strict)
         )
