@@ -37,7 +37,8 @@ def install_project(session: nox.Session, *groups: str) -> None:
     digest = hashlib.sha256(repr((ROOT, PROJECT, wanted)).encode()).hexdigest()
     if not stamp.exists() or stamp.read_text() != digest:
         stamp.unlink(missing_ok=True)
-        session.install(*wanted)
+        # Every worker imports NumPy, and uv leaves its bytecode to a first use that may not write it.
+        session.install(*wanted, env={"UV_COMPILE_BYTECODE": "1"})
         session.install("--no-deps", "--editable", ".")
         # As an install step, so that --no-install skips this too.
         session.run_install("python", "-c", f"open({str(stamp)!r}, 'w').write({digest!r})", log=False)
@@ -118,7 +119,7 @@ def history(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Test matgate itself."""
     install_project(session, "test")
-    session.run("pytest", "--numprocesses=auto", *session.posargs)
+    session.run("pytest", "--numprocesses=auto", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session

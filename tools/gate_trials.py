@@ -21,13 +21,13 @@ from matgate.caches import cache_folder
 from matgate.cases.folder import SuitesFolder
 from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.cli.sources import from_suites
-from matgate.gate_pipeline import GateRun, storing
+from matgate.gate.decision import decide_alone
+from matgate.gate.gate_file import Gate, read_gate
+from matgate.gate.policy import read_policy
+from matgate.gate.running import GateRun, storing
 from matgate.host import describe_host
 from matgate.processes import Children
 from matgate.settings import SILENT, Settings
-from matgate.verdicts.gate import decide_alone
-from matgate.verdicts.gate_file import Gate, read_gate
-from matgate.verdicts.gate_policy import read_policy
 
 # From about 0.1 to 10 ms each, on two cores with AVX-512.
 SHAPES = (

@@ -10,7 +10,7 @@ from scipy import integrate
 
 from matgate.bench.sequential import judge_pairs, wants_more
 from matgate.cases.folder import SuitesFolder
-from matgate.verdicts.gate_policy import read_policy
+from matgate.gate.policy import read_policy
 
 RULE = read_policy(SuitesFolder()).slowdown
 

@@ -14,7 +14,7 @@ from matgate.bench.timer import Pace, Timer, TimingFailed, find_pace, time_in_al
 from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.files import locked
-from matgate.verdicts.gate_policy import read_policy
+from matgate.gate.policy import read_policy
 
 
 def rows(*microseconds, **more):

@@ -9,10 +9,10 @@ from matgate.bench.benchmarks_file import CompileStats
 from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.files import write_json
+from matgate.gate.decision import decide, decide_from
+from matgate.gate.parts import COMPARISON_FILE, SIDES, Comparison, Measured, Part, results_folder
+from matgate.gate.policy import read_policy
 from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.gate import decide, decide_from
-from matgate.verdicts.gate_parts import COMPARISON_FILE, SIDES, Comparison, Measured, Part, results_folder
-from matgate.verdicts.gate_policy import read_policy
 from matgate.verdicts.results import RESULTS_FILE, CaseResult, Host, Options, Results, Selection
 
 POLICY = changed(read_policy(SuitesFolder()), must_compile=())

@@ -13,11 +13,11 @@ from matgate.bench.compare import compare_benchmark
 from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.errors import NoVerdict
+from matgate.gate.gate_file import read_gate
+from matgate.gate.policy import read_policy
 from matgate.packages.resolve import resolve
 from matgate.pipeline import Run
 from matgate.settings import Settings
-from matgate.verdicts.gate_file import read_gate
-from matgate.verdicts.gate_policy import read_policy
 
 ITSELF = ("--baseline", "installed", "--candidate", "installed")
 BUNDLES = ("--baseline-bundle", "old", "--candidate-bundle", "new")

@@ -2,7 +2,7 @@ import pytest
 
 from matgate.cases.folder import SuitesFolder
 from matgate.errors import UsageError
-from matgate.verdicts.gate_policy import read_policy
+from matgate.gate.policy import read_policy
 
 
 def test_a_suites_folder_changes_only_what_it_names(tmp_path):

@@ -4,8 +4,8 @@ import pytest
 
 from matgate.errors import UsageError
 from matgate.files import write_json
+from matgate.gate.gate_file import Gate, finding
 from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.gate_file import Gate, finding
 from matgate.verdicts.results import Options
 from reports.made_up import case, report, store
 

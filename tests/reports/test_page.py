@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from matgate.files import write_json
-from matgate.verdicts.gate_file import ComparedBenchmark, Gate, Timing
+from matgate.gate.gate_file import ComparedBenchmark, Gate, Timing
 from matgate.verdicts.results import Host, Mismatch, Options
 from reports.made_up import MARKUP, case, report, store, store_benchmark
 

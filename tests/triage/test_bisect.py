@@ -12,11 +12,11 @@ import pytest
 from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.errors import UsageError
+from matgate.gate.policy import read_policy
 from matgate.packages.resolve import resolve
 from matgate.pipeline import Run
 from matgate.settings import Settings
 from matgate.triage.probes import choose_probe
-from matgate.verdicts.gate_policy import read_policy
 from packages import samples, servers
 from triage.faults import BREAKS_DYNAMIC_M, INTERPRETS
 

@@ -10,10 +10,10 @@ from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import select_all
 from matgate.errors import UsageError
 from matgate.host import describe_host
+from matgate.learning import expect
+from matgate.learning.generalise import describe
 from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts import expect
 from matgate.verdicts.expectations import Expectations, matches, read_rules
-from matgate.verdicts.generalise import describe
 from matgate.verdicts.results import CaseResult, Options, Results
 from triage.faults import ROUNDS_F32
 

@@ -9,8 +9,8 @@ from matgate.bench.subject import Subject
 from matgate.bench.timer import TimingFailed, time_in_alternation
 from matgate.cases.case import Case
 from matgate.errors import NoVerdict
+from matgate.gate.gate_file import Timing
 from matgate.pipeline import Run
-from matgate.verdicts.gate_file import Timing
 
 
 def time_pairs(case_id: str, old: Subject, new: Subject, rule: SlowdownRule, compared: int) -> list[Pair]:

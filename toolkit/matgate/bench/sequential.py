@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from matgate.verdicts.gate_file import Answer, Timing
+from matgate.gate.gate_file import Answer, Timing
 
 Pair = tuple[float, float]  # Seconds with the baseline, and with the candidate.
 _FALSE_NEWS = 0.02  # A speed-up decides nothing, so it is told on less evidence.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from matgate.bench.benchmarks_file import BENCHMARKS_FILE, Benchmarks, read_benchmarks
 from matgate.errors import NoVerdict, UsageError
-from matgate.verdicts.gate_file import GATE_FILE, Gate, read_gate
+from matgate.gate.gate_file import GATE_FILE, Gate, read_gate
 from matgate.verdicts.results import RESULTS_FILE, Results, read_results
 
 Record = TypeVar("Record")

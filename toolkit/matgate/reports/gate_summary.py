@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
+from matgate.gate.gate_file import KINDS, ComparedBenchmark, Finding, Gate
 from matgate.reports.benchmark_table import columns
 from matgate.reports.terminal import as_plain_text
-from matgate.verdicts.gate_file import KINDS, ComparedBenchmark, Finding, Gate
 
 _SHOWN = 10
 _HEADINGS = ("benchmark", "baseline ms", "candidate ms", "ratio", "pairs", "answer", "compile s", "bytes")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from matgate.bench.benchmarks_file import Benchmarks
 from matgate.errors import ExitCode, UsageError
+from matgate.gate.gate_file import Gate
 from matgate.reports.collect import Collected, collect
 from matgate.reports.history import History, Point, extend, read_history
 from matgate.reports.merge import Run, merge, package_name
 from matgate.reports.sections import Section, gate_sections, run_sections
-from matgate.verdicts.gate_file import Gate
 
 _VERDICTS = {ExitCode.OK: "pass", ExitCode.FAILED: "fail", ExitCode.NO_VERDICT: "inconclusive"}
 

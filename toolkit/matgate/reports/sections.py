@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
+from matgate.gate.gate_file import KINDS, Finding, Gate
 from matgate.packages.toolchain import UNKNOWN
 from matgate.reports.history import Key, State, next_state
 from matgate.reports.merge import Row, Run
 from matgate.reports.rerun import bisect_command, rerun_command
-from matgate.verdicts.gate_file import KINDS, Finding, Gate
 
 Level = Literal["error", "warning", "good", "note"]
 

@@ -7,9 +7,9 @@ from matgate.cases.flags import flag_name
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.runner import Runner
 from matgate.errors import ExitCode, UsageError
+from matgate.gate.gate_file import GATE_FILE
+from matgate.gate.policy import read_policy
 from matgate.reports.history import HISTORY_FILE
-from matgate.verdicts.gate_file import GATE_FILE
-from matgate.verdicts.gate_policy import read_policy
 from matgate.workflows.machines import HOSTED, Labels
 from matgate.workflows.pinning import Pinned
 from matgate.workflows.plan_file import REPORT_JOB, Command, Job, Plan, products

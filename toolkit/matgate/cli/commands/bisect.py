@@ -30,12 +30,12 @@ def command(
     If --good is the newer of the two, find the one that fixed it.
     """
     from matgate.cli.named_cases import select_named
+    from matgate.gate.policy import read_policy
     from matgate.packages.toolchain import Toolchain
     from matgate.pipeline import Run
     from matgate.reports.terminal import as_plain_text
     from matgate.triage.bisect import Bisection
     from matgate.triage.probes import choose_probe
-    from matgate.verdicts.gate_policy import read_policy
 
     def resolve(spec: str) -> Toolchain:
         return IreeRequest(spec).resolve(settings)

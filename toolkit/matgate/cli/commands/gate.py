@@ -14,8 +14,8 @@ from matgate.settings import Settings
 
 if TYPE_CHECKING:
     from matgate.bench.workload import Workload
-    from matgate.verdicts.gate_file import Gate
-    from matgate.verdicts.gate_policy import Policy
+    from matgate.gate.gate_file import Gate
+    from matgate.gate.policy import Policy
 
 # With --from nothing is selected and nothing is run, so any other option would be ignored in silence.
 _GO_WITH_FROM = ("stored", "targets", "must_run", "must_compile", "policy_file", "source", "cache", "out")
@@ -79,11 +79,11 @@ def command(
     """
     from matgate.cases.folder import open_suites
     from matgate.files import locked, write_json
+    from matgate.gate.decision import UNFINISHED, decide_from
+    from matgate.gate.gate_file import GATE_FILE
+    from matgate.gate.parts import COMPARISON_FILE, SIDES
+    from matgate.gate.policy import read_policy
     from matgate.reports.gate_summary import gate_summary
-    from matgate.verdicts.gate import UNFINISHED, decide_from
-    from matgate.verdicts.gate_file import GATE_FILE
-    from matgate.verdicts.gate_parts import COMPARISON_FILE, SIDES
-    from matgate.verdicts.gate_policy import read_policy
 
     with locked(out):
         write_json(out / GATE_FILE, UNFINISHED)
@@ -129,9 +129,9 @@ def _run(
     policy: Policy,
     out: Path,
 ) -> Gate:
-    from matgate.gate_pipeline import GateRun, storing
+    from matgate.gate.decision import decide_alone
+    from matgate.gate.running import GateRun, storing
     from matgate.reports.terminal import show_progress
-    from matgate.verdicts.gate import decide_alone
 
     specs, bundles = [old.spec, new.spec], [old.bundle, new.bundle]
     if not ((all(specs) and not any(bundles)) or (all(bundles) and not any(specs))):

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from matgate.cases.suite import SECTIONS
-from matgate.verdicts.gate_file import Finding, Kind, finding
-from matgate.verdicts.gate_parts import SIDES, Part
-from matgate.verdicts.gate_policy import Policy
+from matgate.gate.gate_file import Finding, Kind, finding
+from matgate.gate.parts import SIDES, Part
+from matgate.gate.policy import Policy
 from matgate.verdicts.results import Results
 
 Gaps = Iterator[tuple[Kind, str]]

@@ -11,11 +11,11 @@ from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.errors import NoVerdict, UsageError
 from matgate.files import write_atomically
+from matgate.learning.revise import Evidence, by_version, revise
+from matgate.learning.rule_ranges import starts_before
+from matgate.learning.rules_file import rewrite
 from matgate.verdicts.expectations import Rule, read_rules, read_rules_file
 from matgate.verdicts.results import Results
-from matgate.verdicts.revise import Evidence, by_version, revise
-from matgate.verdicts.rule_ranges import starts_before
-from matgate.verdicts.rules_file import rewrite
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import get_args
 
+from matgate.gate.gate_file import Finding, Kind, finding
 from matgate.reports.rerun import rerun_command
-from matgate.verdicts.gate_file import Finding, Kind, finding
 from matgate.verdicts.results import CaseResult, Results, Stage
 
 _STAGES = get_args(Stage)

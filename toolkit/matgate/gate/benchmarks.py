@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from matgate.bench.benchmarks_file import CompileStats
 from matgate.bench.sequential import judge_pairs
-from matgate.verdicts.gate_file import ComparedBenchmark, Finding, Kind, Timing, finding
-from matgate.verdicts.gate_parts import Measured, Part
-from matgate.verdicts.gate_policy import Policy
+from matgate.gate.gate_file import ComparedBenchmark, Finding, Kind, Timing, finding
+from matgate.gate.parts import Measured, Part
+from matgate.gate.policy import Policy
 from matgate.verdicts.results import CaseResult
 
 Remarks = Iterator[tuple[Kind, str]]

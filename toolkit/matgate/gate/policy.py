@@ -12,7 +12,7 @@ from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.runner import parse_positive, read_versions
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import unknown_name
-from matgate.verdicts.gate_file import KINDS, Finding
+from matgate.gate.gate_file import KINDS, Finding
 from matgate.versions import VersionRange
 
 POLICY_FILE = "config/gate.yaml"

@@ -9,12 +9,12 @@ from typing import get_args
 from msgspec.structs import replace
 
 from matgate.errors import NoVerdict
-from matgate.verdicts.gate_benchmarks import compare_benchmarks
-from matgate.verdicts.gate_cases import case_findings
-from matgate.verdicts.gate_coverage import coverage_findings
-from matgate.verdicts.gate_file import KINDS, Effect, Finding, Gate, RunnerSummary, Verdict, finding
-from matgate.verdicts.gate_parts import COMPARISON_FILE, Part, read_part
-from matgate.verdicts.gate_policy import Policy, Waiver
+from matgate.gate.benchmarks import compare_benchmarks
+from matgate.gate.cases import case_findings
+from matgate.gate.coverage import coverage_findings
+from matgate.gate.gate_file import KINDS, Effect, Finding, Gate, RunnerSummary, Verdict, finding
+from matgate.gate.parts import COMPARISON_FILE, Part, read_part
+from matgate.gate.policy import Policy, Waiver
 
 UNFINISHED = Gate(verdict="inconclusive", reasons=["the gate did not finish"])
 

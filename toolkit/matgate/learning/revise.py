@@ -8,9 +8,9 @@ from pathlib import Path
 
 from matgate.cases.case import Case
 from matgate.host import describe_host, missing_features
-from matgate.verdicts import rule_ranges
+from matgate.learning import rule_ranges
+from matgate.learning.generalise import cover, describe
 from matgate.verdicts.expectations import Rule
-from matgate.verdicts.generalise import cover, describe
 from matgate.verdicts.results import CaseResult, Results
 from matgate.versions import VersionRange, parse_version
 

@@ -19,11 +19,11 @@ from matgate.cases.case import Case
 from matgate.cases.suite import SECTIONS, Section
 from matgate.errors import NoVerdict
 from matgate.files import write_json
+from matgate.gate.benchmarks import did_compile
+from matgate.gate.parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
+from matgate.gate.policy import Policy
 from matgate.pipeline import Run
 from matgate.settings import SILENT, Progress
-from matgate.verdicts.gate_benchmarks import did_compile
-from matgate.verdicts.gate_parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
-from matgate.verdicts.gate_policy import Policy
 from matgate.verdicts.recorder import output_folder
 from matgate.verdicts.results import Results
 

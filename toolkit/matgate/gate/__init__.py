@@ -1,0 +1,1 @@
+"""The release gate: running two packages, and deciding from what they stored."""

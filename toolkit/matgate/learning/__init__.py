@@ -1,0 +1,1 @@
+"""`matgate expect`: expectation rules from results."""
