@@ -75,6 +75,9 @@ def out_option(
     return click.option("--out", type=FOLDER, default=default, show_default=True, help=purpose)
 
 
+no_expectations_option = click.option(
+    "--no-expectations", is_flag=True, help="Report known failures as failures."
+)
 runner_option = click.option("--runner", default="cpu", show_default=True, help="The runner's label.")
 suites_option = click.option("--suites", "source", metavar="DIR|GIT_URL[@REF]", help="Another suites folder.")
 results_option = click.option(

@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from matgate.cli.options import FOLDER, iree_options, out_option, run_settings, selection_options
+from matgate.cli.options import (
+    FOLDER,
+    iree_options,
+    no_expectations_option,
+    out_option,
+    run_settings,
+    selection_options,
+)
 from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import ExitCode
 from matgate.settings import Settings
@@ -15,7 +22,7 @@ from matgate.settings import Settings
 @iree_options
 @run_settings
 @click.option("--bundle", type=FOLDER, help="Time this bundle's benchmarks. No compiler is needed.")
-@click.option("--no-expectations", is_flag=True, help="Report known failures as failures.")
+@no_expectations_option
 @click.option(
     "--samples", type=click.IntRange(2), default=9, show_default=True, help="Fresh processes for each time."
 )

@@ -11,6 +11,7 @@ import click
 
 from matgate.cli.options import (
     iree_options,
+    no_expectations_option,
     out_option,
     run_settings,
     runner_option,
@@ -41,7 +42,7 @@ _COMPILE_SECONDS = 20  # Its functions are small, and one that hangs must not us
     help="For how long.",
 )
 @click.option("--seed", type=int, help="The same seed gives the same cases. Default: a new one.")
-@click.option("--no-expectations", is_flag=True, help="Report known failures too.")
+@no_expectations_option
 @click.option("-x", "--exit-first", is_flag=True, help="Stop at the first finding.")
 @out_option(purpose=f"Where to write {FINDINGS_FILE}, a suite of the findings.")
 def command(

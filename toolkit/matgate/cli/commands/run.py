@@ -3,7 +3,14 @@ from pathlib import Path
 
 import click
 
-from matgate.cli.options import FOLDER, iree_options, out_option, run_settings, selection_options
+from matgate.cli.options import (
+    FOLDER,
+    iree_options,
+    no_expectations_option,
+    out_option,
+    run_settings,
+    selection_options,
+)
 from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import UsageError
 from matgate.settings import Settings
@@ -14,7 +21,7 @@ from matgate.settings import Settings
 @iree_options
 @run_settings
 @click.option("--bundle", type=FOLDER, help="Run this bundle. No compiler is needed.")
-@click.option("--no-expectations", is_flag=True, help="Report known failures as failures.")
+@no_expectations_option
 @click.option("--strict", is_flag=True, help="An unexpected pass fails on a dev build or a build folder too.")
 @click.option("-x", "--exit-first", is_flag=True, help="Stop at the first unexpected result.")
 @click.option("--last-failed", is_flag=True, help="Only what went wrong in the last run under --out.")
