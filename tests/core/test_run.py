@@ -93,6 +93,15 @@ def test_last_failed_and_exit_first(matgate):
     assert list(stopped.outcomes.values()).count(("fail", "compare")) == 1
 
 
+def test_a_function_that_keeps_its_module_from_loading_costs_only_its_own_cases(matgate):
+    # IREE packs the constant while loading, with a microkernel that has no f16.
+    culprit, innocent = "16x64x64-f16_f16-weights_constant-vmvx_uk", "4x4x4-i8_i32-vmvx_uk"
+    run = matgate("run", culprit, innocent, "-j1", "--no-expectations")
+    assert run.outcomes == {culprit: ("fail", "run"), innocent: PASS}
+    assert "creating vm context" in run.cases[culprit]["message"]
+    assert matgate("run", innocent).code == 0
+
+
 def test_a_function_that_does_not_compile_costs_only_its_own_cases(matgate, write):
     suite = """
         cases:

@@ -1,13 +1,18 @@
 """The pipeline: cases to a bundle, the bundle to observations, observations to results."""
 
+import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec import structs
+
 from matgate.bundles.build import build_bundle, fingerprint
+from matgate.bundles.cache import forget_module
 from matgate.bundles.manifest import Bundle, Entry
 from matgate.cases.case import Case
 from matgate.cases.runner import Runner
@@ -20,6 +25,8 @@ from matgate.settings import SILENT, Progress, Settings
 from matgate.verdicts.expectations import Expectations
 from matgate.verdicts.recorder import Recorder
 from matgate.verdicts.results import CaseResult, Options, Results, Selection
+
+_FAILED_TO_LOAD = re.compile(r"creating (vm|run) context", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -125,6 +132,22 @@ class Run:
             yield from map(observation, entries)
             return
         progress.begin("running", len(entries))
+        can_split = bundle is not self.source and not self.settings.alone
+        unloaded = defaultdict(list)
         for result in pool.run(bundle, entries):
             progress.advance()
-            yield result
+            if can_split and result.stage == "run" and _FAILED_TO_LOAD.search(result.message):
+                unloaded[by_case[result.axes].module].append(result)
+            else:
+                yield result
+        for module, results in unloaded.items():
+            forget_module(self.settings.cache, module)
+            yield from self._apart(results, pool, folder / "apart")
+
+    def _apart(self, results: list[CaseResult], pool: Pool, folder: Path) -> list[CaseResult]:
+        """One function can keep its whole module from loading, and must cost only its own cases."""
+        alone = replace(self, settings=replace(self.settings, alone=True))
+        again = list(alone._observations([result.axes for result in results], pool, folder, SILENT))
+        if any(result.stage == "run" or result.observed == "error" for result in again):
+            return again
+        return [structs.replace(result, message=f"only in a batch: {result.message}") for result in results]

@@ -67,6 +67,10 @@ class CompileCache:
         return module
 
 
+def forget_module(root: Path, name: str) -> None:
+    (root / COMPILED / f"{name}.vmfb").unlink(missing_ok=True)
+
+
 def _read_and_touch(path: Path) -> bytes:
     os.utime(path)  # The least recently used go first when the cache is over its limit.
     return path.read_bytes()

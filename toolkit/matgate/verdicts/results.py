@@ -48,7 +48,7 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     @property
     def cause(self) -> str:
         """The message's first line without what differs from case to case, to group and compare failures."""
-        line = re.sub(r"<.*>|\[.*\]", "<...>", self.message.partition("\n")[0].partition(": %")[0])
+        line = re.sub(r"<.*>|\[.*\]", "<...>", re.split(r"\n|: %|; while ", self.message, maxsplit=1)[0])
         return re.sub(r"(?<![A-Za-z_\d])(0x[0-9a-f]+|\d[\d.x]*)", "N", line)[:200]
 
 
