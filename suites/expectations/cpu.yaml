@@ -42,11 +42,11 @@ rules:
     reason: The compiler divides by a static K of 0.
 
   # Types narrower than a byte, or of an odd width.
-  - match: {lhs: [f4E2M1FN, f6E2M3FN, f6E3M2FN], dynamic: dynamic}
+  - match: {lhs: [f4E2M1FN, f6E2M3FN, f6E3M2FN], dynamic: dynamic, layout: nn}
     stage: compile
     message: Unsupported tensor type unable to pack to bytes
     iree: ">=3.14"
-    reason: Floats narrower than a byte cannot have dynamic shapes.
+    reason: A float narrower than a byte cannot have a dynamic last dimension.
   - match: {lhs: tf32}
     stage: compile
     message: Unsupported tensor type unable to pack to bytes

@@ -16,7 +16,7 @@ from matgate.cases.elements import ELEMENTS
 from matgate.oracle import reference
 from matgate.oracle.compare import find_wrong
 from matgate.oracle.inputs import make_inputs
-from matgate.oracle.numbers import dtype, poison, to_bytes
+from matgate.oracle.numbers import dtype, narrowed, poison, to_bytes
 from matgate.oracle.window import describe, locate
 
 
@@ -195,6 +195,14 @@ def test_special_data_holds_what_it_promises_and_is_checked():
         == np.isnan(result).sum()
     )
     assert find_wrong(inputs, np.where(np.isinf(result), -result, result)).sum() == np.isinf(result).sum() > 0
+
+
+@pytest.mark.parametrize("name", ["f32", "f16", "bf16", "f8E4M3FN", "f8E5M2FNUZ"])
+def test_narrowing_rounds_once(name):
+    element = ELEMENTS[name]
+    half = 2.0**-element.precision
+    rounded = narrowed(np.array([1 + half + 2.0**-50, 1 + half, 1 + 3 * half - 2.0**-50]), element)
+    assert wide(rounded).tolist() == [1 + 2 * half, 1, 1 + 2 * half]
 
 
 def test_blocks_cover_every_element(monkeypatch):

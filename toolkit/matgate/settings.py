@@ -3,6 +3,10 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matgate.cases.runner import Runner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,7 +15,7 @@ class Settings:
     jobs: int = 0  # 0 is one for each core.
 
     flags: tuple[str, ...] = ()
-    compile_timeout: float = 120.0  # Seconds, for one function.
+    compile_timeout: float | None = None  # Seconds, for one function. None leaves it to the runner.
     alone: bool = False  # One module for each function.
     fresh: bool = False  # Compile even what is cached.
     compile_only: bool = False
@@ -21,6 +25,9 @@ class Settings:
     timeout: float = 120.0  # Seconds, for one call.
     repeat: int = 1
     window: int = 8
+
+    def compile_limit(self, runner: "Runner") -> float:
+        return self.compile_timeout or runner.compile_timeout
 
     @property
     def cores(self) -> int:

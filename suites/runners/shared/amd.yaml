@@ -3,5 +3,7 @@ format: 1
 extends: shared/all
 driver: hip
 benchmark_repeat: 100
+# Some unaligned i8 shapes, such as 127x511x63, take minutes.
+compile_timeout: 1200
 flags:
   - --iree-hal-target-device=hip

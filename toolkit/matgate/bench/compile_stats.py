@@ -29,7 +29,7 @@ def measure_compiling(run: Run, case: Case, earlier: CompileStats | None = None)
         flags = merge_flags(job.flags, [f"{dump}-format=json", f"{dump}-file={report}"])
         job = replace(job, flags=flags, evidence=())
         before = _children_seconds()
-        attempt = compile_jobs(children, compiler, [job], run.settings.compile_timeout, threads=False)
+        attempt = compile_jobs(children, compiler, [job], run.settings.compile_limit(runner), threads=False)
         seconds = round(_children_seconds() - before, 4)
         if not attempt.module:
             return earlier

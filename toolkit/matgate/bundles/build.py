@@ -54,7 +54,7 @@ def build_bundle(
 
     names: dict[bytes | None, str] = {None: ""}
     attempts = {}
-    for job, attempt in _attempts(jobs, alone, compiler, settings, progress):
+    for job, attempt in _attempts(jobs, alone, runner, compiler, settings, progress):
         attempts[job] = attempt
         if attempt.module and attempt.module not in names:
             names[attempt.module] = name = digest(attempt.module)
@@ -115,7 +115,12 @@ def clear_bundle(folder: Path) -> None:
 
 
 def _attempts(
-    jobs: list[Job], alone: set[Job], compiler: Compiler, settings: Settings, progress: Progress
+    jobs: list[Job],
+    alone: set[Job],
+    runner: Runner,
+    compiler: Compiler,
+    settings: Settings,
+    progress: Progress,
 ) -> Iterator[tuple[Job, Attempt]]:
     cache = CompileCache(settings.cache, compiler.fingerprint, settings.alone)
     missing = []
@@ -132,7 +137,7 @@ def _attempts(
     with ThreadPoolExecutor(settings.cores) as pool, Children() as children:
 
         def compile_together(batch: list[Job]) -> Attempt:
-            timeout = settings.compile_timeout * (1 + (len(batch) - 1) / 24)
+            timeout = settings.compile_limit(runner) * (1 + (len(batch) - 1) / 24)
             attempt = compile_jobs(children, compiler, batch, timeout, threads=len(batches) < settings.cores)
             if attempt.flag_rejected and any(flag_name(flag) in attempt.message for flag in settings.flags):
                 raise UsageError(attempt.message)

@@ -11,7 +11,8 @@ from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import unknown_name
 from matgate.versions import VersionRange
 
-_KEYS = ("extends", "driver", "flags", "benchmark_repeat", "rounding_units", "variants")
+_NUMBERS = ("compile_timeout", "benchmark_repeat")
+_KEYS = ("extends", "driver", "flags", "rounding_units", "variants", *_NUMBERS)
 _VARIANT_KEYS = ("flags", "iree", "cpu_features", "schedule", "schedule_values")
 
 
@@ -40,7 +41,8 @@ class Runner:
     flags: Versioned
     variants: dict[str, Variant]
     rounding_units: dict[str, int]  # By types: the allowance that `exact` data gets.
-    benchmark_repeat: int  # Dispatches per timed call, to hide a GPU's launch cost.
+    benchmark_repeat: int = 1  # Dispatches per timed call, to hide a GPU's launch cost.
+    compile_timeout: int = 120  # Seconds, for one function.
 
 
 def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
@@ -60,7 +62,7 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
             types: node.parse(parse_positive)
             for types, node in _merged(layers, "rounding_units", "types").items()
         },
-        benchmark_repeat=last["benchmark_repeat"].parse(parse_positive) if "benchmark_repeat" in last else 1,
+        **{key: last[key].parse(parse_positive) for key in _NUMBERS if key in last},
     )
 
 

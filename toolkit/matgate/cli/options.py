@@ -128,7 +128,7 @@ iree_options = _grouped(
 )
 
 
-def _seconds(name: str, default: float, purpose: str) -> Decorator:
+def _seconds(name: str, default: float | None, purpose: str) -> Decorator:
     limits = click.FloatRange(0, 1e6, min_open=True)
     return click.option(
         name, type=limits, default=default, show_default=True, metavar="SECONDS", help=purpose
@@ -143,7 +143,7 @@ _BUILDING = (
     click.option(
         "-j", "--jobs", type=click.IntRange(0), default=0, help="Processes at once. Default: the cores."
     ),
-    _seconds("--compile-timeout", Settings.compile_timeout, "The time limit for compiling one function."),
+    _seconds("--compile-timeout", None, "The time limit for compiling one function. Default: the runner's."),
     cache_option,
 )
 _RUNNING = (

@@ -14,7 +14,9 @@ from matgate.oracle.compare import find_wrong
 from matgate.oracle.inputs import Inputs, make_inputs
 from matgate.oracle.numbers import dtype
 
-_MACHINE_TROUBLE = re.compile(r"OUT_OF_MEMORY|OutOfMemory|RESOURCE_EXHAUSTED; (system|libc) allocator")
+_OUT_OF_MEMORY = re.compile(r"OUT_OF_MEMORY|OutOfMemory|RESOURCE_EXHAUSTED; (system|libc) allocator")
+# A case this small runs out of memory only if IREE asks for an absurd size. The canary tells the rest.
+_SMALL_CASE_BYTES = 1_000_000
 
 
 def serve(parent: Connection) -> None:
@@ -33,7 +35,7 @@ def serve(parent: Connection) -> None:
         except IreeFailed as error:
             # The place in IREE's source changes from release to release, and hides the cause.
             message = re.sub(r"\S+\.(c|cc|h):\d+: ", "", str(error)).strip()
-            sick = _MACHINE_TROUBLE.search(message)
+            sick = _OUT_OF_MEMORY.search(message) and sum(request.entry.case.tensor_bytes) > _SMALL_CASE_BYTES
             finding = Finding("error", None, message) if sick else Finding("fail", "run", message)
         except Exception as error:
             finding = Finding(

@@ -55,6 +55,14 @@ def _table(source: np.dtype[Any], target: np.dtype[Any]) -> Array:
         return np.arange(256**source.itemsize, dtype=f"u{source.itemsize}").view(source).astype(target)
 
 
+def narrowed(values: Array, element: Element) -> Array:
+    """Rounded once, to nearest. ml_dtypes would round an f64 twice, by way of f32."""
+    if not element.is_integer:
+        last_bit = np.maximum(np.frexp(values)[1], limits(element).minexp + 1) - element.precision
+        values = np.ldexp(np.rint(np.ldexp(values, -last_bit)), last_bit)
+    return values.astype(dtype(element))
+
+
 def to_bytes(values: Array, element: Element) -> Array:
     """Row by row. Packed types have their low bits first."""
     octets = np.ascontiguousarray(values).reshape(-1).view(np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from matgate.cases.axes import MX_BLOCK
 from matgate.cases.elements import Element
 from matgate.oracle.inputs import Inputs
-from matgate.oracle.numbers import convert, dtype, limits
+from matgate.oracle.numbers import convert, dtype, limits, narrowed
 from matgate.oracle.stream import Array
 
 _BLOCK_ELEMENTS = 2**21  # Bounds the memory that checking takes.
@@ -62,7 +62,7 @@ def expected_block(inputs: Inputs, block: Block) -> Expected:
                 tolerance + np.abs(values) * _rounding_unit(result) + float(limits(result).smallest_normal)
             )
         elif case.epilogue == "narrow":
-            values = values.astype(dtype(result))
+            values = narrowed(values, result)
     return Expected(values, tolerance)
 
 

@@ -78,7 +78,7 @@ def _try_script(failure: Failure, folder: Path) -> str | None:
     finished = processes.run(
         ["/bin/sh", folder / SCRIPT],
         env=os.environ | {"PATH": os.pathsep.join([str(links), *os.get_exec_path()])},
-        timeout=3 * (settings.compile_timeout + settings.timeout),
+        timeout=3 * (settings.compile_limit(failure.runner) + settings.timeout),
     )
     ending = finished.stdout.strip().rpartition("\n")[2] or "no answer"
     if ending == f"FAILED at {failure.result.stage}":

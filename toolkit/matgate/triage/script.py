@@ -42,7 +42,7 @@ class Script:
         self._folder = folder
         self._lines = [_OPENING]
         settings, result = failure.run.settings, failure.result
-        seconds = settings.compile_timeout if result.stage == "compile" else settings.timeout
+        seconds = settings.compile_limit(failure.runner) if result.stage == "compile" else settings.timeout
         limit = ["timeout", f"{seconds:g}"] if "timed out" in result.cause else []
 
         (folder / "case.mlir").write_text(plan.job.function.text)

@@ -16,7 +16,6 @@ from matgate.cli.options import (
     run_settings,
     runner_option,
     suites_option,
-    was_given,
 )
 from matgate.cli.requests import IreeRequest
 from matgate.errors import ExitCode
@@ -69,8 +68,7 @@ def command(
         result = finding.failure.result
         tell(as_plain_text(f"after {time.monotonic() - started:.0f} s, {result.id}: {_headline(finding)}"))
 
-    if not was_given("compile_timeout"):
-        settings = replace(settings, compile_timeout=_COMPILE_SECONDS)
+    settings = replace(settings, compile_timeout=settings.compile_timeout or _COMPILE_SECONDS)
     folder = open_suites(source, settings.cache)
     target = folder.runner(runner)
     rules = [] if no_expectations else read_rules(folder, runner)
