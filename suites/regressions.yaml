@@ -1,15 +1,25 @@
-# Real faults of IREE's, each in its smallest known form. docs/iree-faults.md describes them.
+# Real faults of IREE's, each in a small form. docs/iree-faults.md describes them.
 format: 1
 cases:
-  # Data tiling gave a masked epilogue the wrong indices in 3.9 and 3.10.
+  # Wrong answers.
   - {shapes: 32x32x24, types: f32_f32, epilogue: tril, variants: [default, dt]}
-  # The caller's accumulator is overwritten.
   - {shapes: 12x20x9, types: f32_f32, init: acc, check: [result, inputs], runners: cpu}
-  # A narrow accumulator fails to distribute on GPUs.
-  - {shapes: 64x64x128, types: [f16_f16, bf16_bf16]}
-  # Split-K forgets a dynamic M.
-  - {shapes: 16x24x64, types: f32_f32, dynamic: [static, m], variants: split_k}
-  # VMVX's microkernels stop after the first 64 of a dynamic K.
+  - {op: vecmat, shapes: 1x20x9, types: f32_f32, init: bias, check: inputs, runners: cpu}
   - {shapes: [2x3x64, 2x3x65], types: f32_f32, dynamic: dynamic, variants: vmvx_uk}
-  # A small constant accumulator is copied outside any workgroup.
-  - {op: vecmat, shapes: 1x6x7, types: f32_f32, dynamic: dynamic, init: constant, runners: cpu}
+  # Rounding twice shows in about one element of 8,000.
+  - {shapes: 512x512x8, types: f16_f64, epilogue: narrow, variants: avx2}
+
+  # Failures to compile or to run.
+  - {shapes: 64x64x128, types: [f16_f16, bf16_bf16]}
+  - {shapes: 16x24x64, types: f32_f32, dynamic: [static, m], variants: split_k}
+  - {op: vecmat, shapes: 1x6x7, types: cf32_cf32, dynamic: dynamic, init: constant, runners: cpu}
+  - {op: matvec, shapes: 1x1x2, types: f32_f32, init: acc, variants: dt_late}
+  - {op: batch_matmul, batch: 1, shapes: 1x1x1, types: f8E4M3FNUZ_f32, dynamic: m, variants: dt_uk, runners: cpu}
+  - {shapes: 2x2x2, types: [f8E4M3FN_f64, f8E4M3FN_f16], runners: cpu}
+  - {shapes: 1x4x2, types: i4_i16, dynamic: k, runners: cpu}
+  - {op: [batch_matmul, matvec], batch: 2, shapes: 1x1x2, types: f32_f32, variants: inner_tiled}
+  - {shapes: 1x1x1, types: f32_f32, dynamic: m, epilogue: tril, variants: inner_tiled}
+  - {shapes: 1x2x2, types: ui4_i8, weights: constant, variants: inner_tiled}
+  - {shapes: 1x1x1, types: [f16_f16, bf16_bf16], init: acc, variants: vmvx}
+  - {shapes: 1x1x2, types: f16_f16, variants: vmvx_uk}
+  - {shapes: 1x1x1, types: f32_f32, dynamic: dynamic, epilogue: bias, variants: vmvx_uk}

@@ -2,10 +2,13 @@
 format: 1
 cases:
   - shapes: [1x1x1, 15x7x37, 64x64x64, 123x89x456]
-    types: [f64_f64, f32_f32, f16_f32, bf16_f32, i32_i32, i8_i32]
+    types: [f32_f32, f16_f32, bf16_f32, i32_i32, i8_i32]
     dynamic: dynamic
   - shapes: 64x64x128
-    types: [f32_f32, f16_f32, bf16_f32, i8_i32]
+    types: [f32_f32, f16_f32]
+    init: acc
+  - shapes: 15x7x37
+    types: [f64_f64, bf16_f32, i8_i32]
     init: acc
   - shapes: 31x32x33
     types: f32_f32

@@ -7,7 +7,7 @@ rules:
     message: wrong values
     iree: ">=3.9, <3.11"
     reason: Data tiling gives `linalg.index` the indices within a tile.
-  - match: {variants: vmvx_uk, dynamic: dynamic, k: ">64"}
+  - match: {variants: vmvx_uk, op: matmul, types: [f32_f32, i8_i32], dynamic: dynamic, k: ">64"}
     unless: {types: i8_i32, k: "<=128"}
     stage: compare
     message: wrong values
@@ -18,14 +18,24 @@ rules:
     message: wrong values
     iree: ">=3.14"
     reason: A bitcast to i6 is accepted, but its result is read as one byte for each element.
-  - match: {init: acc, check: inputs}
+  - match: {init: acc, check: inputs, epilogue: none, weights: argument, variants: [default, O3]}
     stage: inputs
     message: "changed its argument: acc$"
     iree: ">=3.8"
     reason: The result is accumulated in the caller's buffer.
+  - match: {op: vecmat, init: bias, check: inputs, epilogue: none, weights: argument, variants: [default, O3]}
+    stage: inputs
+    message: "changed its argument: acc$"
+    iree: ">=3.14"
+    reason: A bias of the result's own shape is overwritten as an accumulator is.
+  - match: {shapes: 512x512x8, types: f16_f64, epilogue: narrow, variants: avx2}
+    stage: compare
+    message: wrong values
+    iree: ">=3.14"
+    reason: f64 is rounded to f16 twice, by way of f32.
 
   # Flags and shapes.
-  - match: {variants: dt_late, dynamic: dynamic}
+  - match: {variants: dt_late, op: matmul, dynamic: dynamic, init: acc, epilogue: none}
     stage: compile
     message: large vector sizes
     iree: ">=3.14"
@@ -40,6 +50,60 @@ rules:
     message: SIGFPE
     iree: ">=3.14"
     reason: The compiler divides by a static K of 0.
+  - match: {op: vecmat, shapes: 1x6x7, acc: cf32, dynamic: dynamic, init: constant}
+    stage: compile
+    message: restricted to workgroup distributed contexts
+    iree: ">=3.14"
+    reason: A small constant accumulator is copied outside any workgroup.
+  - match: {op: matvec, shapes: 1x1x2, init: acc, variants: dt_late}
+    stage: compile
+    message: restricted to workgroup distributed contexts
+    iree: ">=3.14"
+    reason: The accumulator is written outside any workgroup.
+  - match: {op: batch_matmul, shapes: 1x1x1, lhs: f8E4M3FNUZ, dynamic: m, variants: dt_uk}
+    stage: compile
+    message: SIGSEGV
+    iree: ">=3.14"
+    reason: Data tiling crashes on a dynamic batch matmul of 8-bit floats.
+
+  # Inner tiles.
+  - match: {op: batch_matmul, batch: 2, variants: inner_tiled}
+    stage: compile
+    message: failed to legalize operation 'linalg.(batch_matmul|generic)'
+    iree: ">=3.14"
+    reason: A batch is not lowered to inner tiles.
+  - match: {op: matvec, shapes: 1x1x2, variants: inner_tiled}
+    stage: compile
+    message: shape does not match iteration bounds
+    iree: ">=3.14"
+    reason: A vector operand gets inner tiles of the wrong shape.
+  - match: {shapes: 1x1x1, dynamic: m, epilogue: tril, variants: inner_tiled}
+    stage: compile
+    message: stack allocations need to be hoisted
+    iree: ">=3.14"
+    reason: An epilogue that uses its indices needs a buffer of dynamic size.
+  - match: {types: ui4_i8, weights: constant, variants: inner_tiled}
+    stage: compile
+    message: SIGABRT
+    iree: ">=3.14"
+    reason: The compiler aborts on constant 4-bit weights.
+
+  # VMVX.
+  - match: {types: [f16_f16, bf16_bf16], init: acc, variants: vmvx}
+    stage: compile
+    message: "'vm.mul.f32' op operand"
+    iree: ">=3.14"
+    reason: VMVX has no 16-bit floats.
+  - match: {shapes: 1x1x2, types: f16_f16, variants: vmvx_uk}
+    stage: run
+    message: unhandled flags
+    iree: ">=3.14"
+    reason: The compiler calls a microkernel with a type that the runtime does not have.
+  - match: {types: f32_f32, dynamic: dynamic, epilogue: bias, variants: vmvx_uk}
+    stage: compile
+    message: "'vm.mul.i64' op operand"
+    iree: ">=3.14"
+    reason: An index is left unconverted in a dynamic broadcast.
 
   # Types narrower than a byte, or of an odd width.
   - match: {lhs: [f4E2M1FN, f6E2M3FN, f6E3M2FN], dynamic: dynamic, layout: nn}
@@ -72,3 +136,13 @@ rules:
     message: invalid Read access range
     iree: ">=3.14"
     reason: A bitcast to i6 is accepted, but its result is sized as one byte for each element.
+  - match: {lhs: f8E4M3FN, acc: [f16, f64]}
+    stage: compile
+    message: failed to legalize operation 'arith.extf'
+    iree: ">=3.14"
+    reason: 8-bit floats are widened only to f32.
+  - match: {shapes: 1x4x2, lhs: i4, dynamic: k}
+    stage: compile
+    message: failed to legalize operation 'vector.maskedload'
+    iree: ">=3.14"
+    reason: A masked load of 4-bit integers cannot be emulated.

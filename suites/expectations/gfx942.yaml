@@ -83,12 +83,12 @@ rules:
     stage: compile
     message: invalid accumulator/result vector shape
     iree: ">=3.14"
-    reason: A matrix instruction for f64 is chosen, although the sum is in f32.
+    reason: An aligned f64 matmul into f32 gets a vector contraction of the wrong shape.
   - match: {types: [f16_f16, bf16_bf16], shapes: [64x64x128, 128x256x8192], variants: [default, split_k]}
     stage: compile
     message: failed to distribute
     iree: ">=3.14"
-    reason: A matrix instruction is chosen whose accumulator is wider than the result.
+    reason: Vector distribution fails for some shapes when the accumulator has 16 bits.
   - match: {lhs: [i4, ui4], dynamic: dynamic}
     stage: compile
     message: failed to legalize operation 'vector.maskedload'

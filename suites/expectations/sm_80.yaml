@@ -72,4 +72,4 @@ rules:
     stage: compile
     message: failed to distribute
     iree: ">=3.14"
-    reason: A matrix instruction is chosen whose accumulator is wider than the result.
+    reason: Vector distribution fails for some shapes when the accumulator has 16 bits.
