@@ -75,6 +75,7 @@ rules:
     unless:
       - {types: [f16_f16, f16_f32, bf16_bf16, bf16_f32, i8_i32, cf32_cf32]}
       - {op: dot}
+      - {shapes: empty, dynamic: static}
     stage: compile
     message: failed to legalize operation 'linalg.(matmul|batch_matmul|matvec|vecmat|generic)'
     iree: ">=3.14"

@@ -45,6 +45,7 @@ def group(text):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(": ", ":\N{NO-BREAK SPACE}"),
         CLEAN.replace("f32_f32", "F32_F32").replace("64x64x64", "64X64X64").replace("nt]", "NT]"),
         CLEAN.replace("f32_f32", '" f32_f32 "  ').replace("64x64x64", "64 \u00d7 64 x 64"),
         CLEAN.replace("f32_f32", "f32_f32_f32").replace("[nn,", "[nn, nnn,"),

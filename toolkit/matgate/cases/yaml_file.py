@@ -77,14 +77,16 @@ def read_yaml(path: Path, keys: Collection[str], required: Collection[str] = ())
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+        content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # As pasted from a web page.
         documents = _Reader(path, yaml.parse(content, yaml.CBaseLoader)).documents()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        tabs = " (indent with spaces, not tabs)" if b"\t" in b"".join(content.splitlines()[line:][:1]) else ""
-        raise UsageError(f"{path}:{line + 1}: not valid YAML: {error.problem}{begun}{tabs}") from None
+        text = b"".join(content.splitlines()[line:][:1])[:80].decode(errors="replace")
+        hint = "Indent with spaces, not tabs" if "\t" in text else f"The line is {text!r}"
+        raise UsageError(f"{path}:{line + 1}: not valid YAML: {error.problem}{begun}. {hint}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise UsageError(f"{path}:{line}: {error.reason}. Save the file as UTF-8 text") from None
