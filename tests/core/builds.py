@@ -17,9 +17,10 @@ def lay_out_build(folder, before_compiling="", before_running=""):
     scripts = {
         "iree-compile": f"""
             case "$1" in --version) exec {compiler} "$@";; esac
-            mlir=$(cat)
+            mlir=$(cat "$1")
             {before_compiling}
-            printf '%s\\n' "$mlir" | {compiler} "$@"
+            printf '%s\\n' "$mlir" > "$1"
+            exec {compiler} "$@"
         """,
         "iree-run-module": f'{before_running}\nexec {run_module} "$@"',
     }

@@ -171,10 +171,11 @@ def test_a_killed_worker_is_no_fault_of_irees(matgate, start, tmp_path):
     assert matgate("run", "--resume").code == 0
 
 
-def test_an_earlier_report_never_looks_current_and_is_not_lost(matgate):
+@pytest.mark.parametrize(("mistake", "code"), [("absent.yaml", 2), ("--cache=/dev/null/cache", 3)])
+def test_an_earlier_report_never_looks_current_and_is_not_lost(matgate, mistake, code):
     assert matgate("run", *THREE).code == 0
-    run = matgate("run", "absent.yaml")
-    assert run.code == 2
+    run = matgate("run", mistake)
+    assert run.code == code
     assert [path.name for path in run.out.iterdir()] == ["results.previous"]
     assert len(read_results(run.out / "results.previous").cases) == 3
 

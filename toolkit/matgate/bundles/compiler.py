@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from matgate.bundles.evidence import DUMP_FLAGS, missing_evidence
@@ -17,6 +17,7 @@ _MACHINE_TROUBLE = re.compile(
     r"|error while loading shared libraries|Too many open files"
 )
 _REJECTED_FLAG = re.compile(r"Unknown command line argument '.*?'|for the --?\S+ option: .*")
+_SOURCE = "matmuls.mlir"
 _MESSAGE_LINES = 25
 _LINE_LENGTH = 400
 
@@ -37,57 +38,58 @@ def compile_jobs(
     children: Children, compiler: Compiler, jobs: list[Job], timeout: float, threads: bool
 ) -> Attempt:
     """As one module. The jobs share their flags, and a job with evidence comes alone."""
-    source = "".join(job.function.text for job in jobs)
     first = jobs[0]
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
-        folder = Path(name)
-        output = folder / "module.vmfb"
-        command = [str(compiler.executable), "-", "-o", str(output), *first.flags]
+        source, output, dumps = (Path(name, file) for file in (_SOURCE, "module.vmfb", "dumps"))
+        source.write_text("".join(job.function.text for job in jobs))
+        plain_call = [str(compiler.executable), str(source), "-o", str(output)]
+        command = [*plain_call, *first.flags]
         command += [] if threads else ["--mlir-disable-threading"]
-        command += [f"{flag}={folder}" for flag in DUMP_FLAGS if first.evidence]
-        finished = children.run(command, stdin=source, timeout=timeout)
+        command += [f"{flag}={dumps}" for flag in DUMP_FLAGS if first.evidence]
+        finished = children.run(command, timeout=timeout)
+
         if finished.returncode == 0:
             if not output.exists() or not (module := output.read_bytes()):
-                return Attempt(
-                    "error", None, "the compiler reported success, but wrote no module", repeatable=False
-                )
-            if missing := missing_evidence(first.evidence, folder):
+                return _error("the compiler reported success, but wrote no module")
+            if missing := missing_evidence(first.evidence, dumps):
                 return Attempt("fail", "evidence", missing, finished.seconds)
             return Attempt("compiled", seconds=finished.seconds, module=module)
-
-    if finished.timed_out:
-        return Attempt(
-            "fail", "compile", f"the compiler timed out after {timeout:g} s", timeout, repeatable=False
-        )
-    if killed_from_outside(finished.returncode):
-        problem = (
-            f"the compiler was killed by {describe_exit(finished.returncode)}, perhaps for lack of memory"
-        )
-        return Attempt("error", None, problem, repeatable=False)
-    if trouble := _MACHINE_TROUBLE.search(finished.stderr):
-        return Attempt("error", None, f"the machine failed the compiler: {trouble[0]}", repeatable=False)
-    if rejected := _REJECTED_FLAG.search(finished.stderr):
-        problem = f"IREE {compiler.version} does not take a flag: {rejected[0]}"
-        return Attempt("error", None, problem, repeatable=False, flag_rejected=True)
-    message = _summarise(finished)
-    if len(jobs) == 1 and _is_invalid(children, compiler, source, timeout):
-        problem = f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"
-        return Attempt("error", None, problem, repeatable=False)
+        if mishap := _mishap(finished, compiler, timeout):
+            return mishap
+        message = _summarise(replace(finished, stderr=finished.stderr.replace(f"{name}/", "")))
+        if len(jobs) == 1:
+            # Text that does not even parse or verify is matgate's mistake, or a schedule's.
+            parsing = children.run([*plain_call, "--compile-to=input"], timeout=timeout)
+            if _suspects(jobs, parsing.stderr):
+                return _error(
+                    f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"
+                )
     return Attempt("fail", "compile", message, finished.seconds, suspects=_suspects(jobs, finished.stderr))
 
 
-def _is_invalid(children: Children, compiler: Compiler, source: str, timeout: float) -> bool:
-    """Text that does not parse or verify is matgate's mistake, or a schedule's."""
-    command = [str(compiler.executable), "-", "-o", "-", "--compile-to=input"]
-    finished = children.run(command, stdin=source, timeout=timeout)
-    return finished.returncode == 1 and bool(
-        re.search(r"^<stdin>:\d+:\d+: error: ", finished.stderr, re.MULTILINE)
-    )
+def _error(message: str) -> Attempt:
+    return Attempt("error", None, message, repeatable=False)
+
+
+def _mishap(finished: Finished, compiler: Compiler, timeout: float) -> Attempt | None:
+    """An ending that another try might not have."""
+    if finished.timed_out:
+        message = f"the compiler timed out after {timeout:g} s"
+        return Attempt("fail", "compile", message, timeout, repeatable=False)
+    if killed_from_outside(finished.returncode):
+        ending = describe_exit(finished.returncode)
+        return _error(f"the compiler was killed by {ending}, perhaps for lack of memory")
+    if trouble := _MACHINE_TROUBLE.search(finished.stderr):
+        return _error(f"the machine failed the compiler: {trouble[0]}")
+    if rejected := _REJECTED_FLAG.search(finished.stderr):
+        attempt = _error(f"IREE {compiler.version} does not take a flag: {rejected[0]}")
+        return replace(attempt, flag_rejected=True)
+    return None
 
 
 def _summarise(finished: Finished) -> str:
     """The first error first, without the places and names that depend on the batch."""
-    text = re.sub(r"(<stdin>|<unknown>|/.*?configured_\w+\.mlir):[\d:]+ ", "", finished.stderr)
+    text = re.sub(r"(<unknown>|\S*\.mlir):[\d:]+ ", "", finished.stderr)
     lines = [
         line[:_LINE_LENGTH] for line in re.sub(r"f_[0-9a-f]{16}", "f", text).splitlines() if line.strip()
     ]
@@ -101,5 +103,5 @@ def _summarise(finished: Finished) -> str:
 
 def _suspects(jobs: list[Job], diagnostics: str) -> list[Job]:
     owners = [job for job in jobs for _ in range(job.function.text.count("\n"))]
-    lines = map(int, re.findall(r"<stdin>:(\d+):\d+: error", diagnostics))
+    lines = map(int, re.findall(rf"{_SOURCE}:(\d+):\d+: error", diagnostics))
     return list(dict.fromkeys(owners[line - 1] for line in lines if 0 < line <= len(owners)))

@@ -18,19 +18,21 @@ PREVIOUS_FILE = "results.previous"
 
 
 @contextmanager
-def output_folder(out: Path) -> Iterator[Path]:
-    """Holds the folder for one run, and sets the last run's results aside. Gives where they now are."""
+def output_folder(out: Path) -> Iterator[None]:
+    """Holds the folder for one run, and sets the last run's results aside."""
     current, previous = out / RESULTS_FILE, out / PREVIOUS_FILE
     with locked(out):
-        for report in JUNIT_FILE, BENCHMARKS_FILE, EXPORT_FILE:
+        for report in JUNIT_FILE, EXPORT_FILE:
             (out / report).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            (out / BENCHMARKS_FILE).replace(out / "benchmarks.previous")
         if current.exists():
             if (out / JOURNAL_FILE).exists():
                 with suppress(NoVerdict):  # A damaged file is set aside as it is.
                     write_json(current, read_results(current))
             current.replace(previous)
         (out / JOURNAL_FILE).unlink(missing_ok=True)
-        yield previous
+        yield
 
 
 class Recorder:

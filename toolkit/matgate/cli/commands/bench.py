@@ -6,6 +6,7 @@ import click
 
 from matgate.cli.options import (
     FOLDER,
+    holding_out,
     iree_options,
     no_expectations_option,
     out_option,
@@ -18,6 +19,7 @@ from matgate.settings import Settings
 
 
 @click.command("bench")
+@holding_out
 @selection_options
 @iree_options
 @run_settings
@@ -26,7 +28,7 @@ from matgate.settings import Settings
 @click.option(
     "--samples", type=click.IntRange(2), default=9, show_default=True, help="Fresh processes for each time."
 )
-@out_option()
+@out_option("matgate-out/bench")
 def command(
     selection: SelectionRequest,
     iree: IreeRequest,
@@ -45,14 +47,9 @@ def command(
     from matgate.cli.sources import from_bundle, from_suites
     from matgate.reports.benchmark_table import benchmark_table
     from matgate.reports.terminal import as_plain_text, show_progress, summary, totals
-    from matgate.verdicts.recorder import output_folder
 
     judging = not no_expectations
-    with (
-        output_folder(out),
-        show_progress() as progress,
-        tempfile.TemporaryDirectory(prefix="matgate-") as name,
-    ):
+    with show_progress() as progress, tempfile.TemporaryDirectory(prefix="matgate-") as name:
         if bundle:
             workload = from_bundle(bundle, selection, iree, settings, judging, ("benchmarks",))
         else:

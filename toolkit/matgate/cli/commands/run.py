@@ -5,6 +5,7 @@ import click
 
 from matgate.cli.options import (
     FOLDER,
+    holding_out,
     iree_options,
     no_expectations_option,
     out_option,
@@ -17,6 +18,7 @@ from matgate.settings import Settings
 
 
 @click.command("run")
+@holding_out
 @selection_options
 @iree_options
 @run_settings
@@ -46,10 +48,10 @@ def command(
     from matgate.cli import earlier
     from matgate.cli.sources import from_bundle, from_suites
     from matgate.reports.terminal import show_progress, summary
-    from matgate.verdicts.recorder import output_folder
+    from matgate.verdicts.recorder import PREVIOUS_FILE
 
-    with output_folder(out) as previous_path, show_progress() as progress:
-        previous = earlier.read_previous(previous_path) if resume or last_failed else None
+    with show_progress() as progress:
+        previous = earlier.read_previous(out / PREVIOUS_FILE) if resume or last_failed else None
         if last_failed and not previous:
             raise UsageError(f"--last-failed needs an earlier run, and {out} has none")
         if previous and not bundle:
