@@ -21,7 +21,7 @@ def test_right_answers_are_timed_and_wrong_ones_are_not(matgate, write):
           - {{shapes: 32x48x64, types: f32_f32}}
           - {{shapes: 16x16x16, types: f32_f32, flags: [{DEMOTE}]}}
     """
-    done = matgate("bench", write("suite.yaml", suite), "--samples", 2)
+    done = matgate("bench", write("suite.yaml", suite), "--samples", 2, "--out", "matgate-out")
     assert done.code == 1, done.output
     assert "Rerun: matgate bench" in done.stdout
     right, wrong = read_benchmarks(done.out).measured
@@ -44,7 +44,7 @@ def test_right_answers_are_timed_and_wrong_ones_are_not(matgate, write):
         "ms",
     )
 
-    assert matgate("bench", "absent.yaml").code == 2
+    assert matgate("bench", "absent.yaml", "--out", "matgate-out").code == 2
     assert not list(done.out.glob("*.json"))
 
 
@@ -52,7 +52,7 @@ def test_a_runner_that_repeats_dispatches_verifies_another_build(matgate, write,
     write("own/runners/repeating.yaml", "extends: cpu\nbenchmark_repeat: 100")
     write("own/one.yaml", "benchmarks: {shapes: 16x16x16, types: f32_f32, init: acc}")
     assert matgate("build", "one", "--suites", "own", "--runner", "repeating", "--out", "bundle").code == 0
-    done = matgate("bench", "--bundle", "bundle", "--suites", "own", "--samples", 2)
+    done = matgate("bench", "--bundle", "bundle", "--suites", "own", "--samples", 2, "--out", "matgate-out")
     assert done.code == 0, done.output
     (benchmark,) = read_benchmarks(done.out).timed
     assert benchmark.samples[0].iterations % 100 == 0
