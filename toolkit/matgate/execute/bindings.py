@@ -61,7 +61,8 @@ class BindingsDevice:
         if "_" in contraction.case.data and octets.size and not inputs.constants():
             # A simple pattern can give the same result twice, and the allocator reuses buffers.
             octets = octets.copy()
-            self._overwrite(view.get_buffer(), np.resize(poison(contraction.result.element), octets.size))
+            spoilt = self._upload(np.resize(poison(contraction.result.element), octets.size))
+            self._copy(spoilt, view.get_buffer())
         return Returned(tuple(view.shape), int(view.element_type) == result_type, octets, changed)
 
     def _load(self, path: Path) -> tuple[Any, Any]:
@@ -81,17 +82,24 @@ class BindingsDevice:
         return self._device.allocator.allocate_buffer_copy(memory, usage, self._device, octets)
 
     def _download(self, buffer: Any, size: int) -> Array:
+        """Not with `DeviceArray.to_host`, which fails on a driver that wants host memory aligned."""
         if not size:
             return np.zeros(0, np.uint8)
-        view = self._iree.HalBufferView(buffer, [size], int(self._iree.HalElementType.UINT_8))
-        octets: Array = self._iree.DeviceArray(self._device, view).to_host()
+        memory, usage = self._iree.MemoryType, self._iree.BufferUsage
+        visible, mappable = int(memory.HOST_VISIBLE), int(usage.MAPPING_SCOPED)
+        if buffer.memory_type() & visible != visible or buffer.allowed_usage() & mappable != mappable:
+            on_host = int(memory.HOST_LOCAL) | int(memory.DEVICE_VISIBLE)
+            allocate = self._device.allocator.allocate_buffer
+            staging = allocate(on_host, int(usage.TRANSFER_TARGET) | mappable, buffer.byte_length())
+            self._copy(buffer, staging)
+            buffer = staging
+        octets: Array = buffer.map().asarray([size], np.dtype(np.uint8))
         return octets
 
-    def _overwrite(self, buffer: Any, octets: Array) -> None:
+    def _copy(self, source: Any, target: Any) -> None:
         semaphore = self._device.create_semaphore(0)
         ready, done = (self._iree.HalFence.create_at(semaphore, value) for value in (0, 1))
-        source = self._upload(octets)
-        self._device.queue_copy(source, buffer, wait_semaphores=ready, signal_semaphores=done)
+        self._device.queue_copy(source, target, wait_semaphores=ready, signal_semaphores=done)
         done.wait()
 
 
