@@ -84,7 +84,8 @@ rules:
     message: invalid accumulator/result vector shape
     iree: ">=3.14"
     reason: An aligned f64 matmul into f32 gets a vector contraction of the wrong shape.
-  - match: {types: [f16_f16, bf16_bf16], shapes: [64x64x128, 128x256x8192], variants: [default, split_k]}
+  - match: {types: [f16_f16, bf16_bf16], shapes: [64x64x128, 128x256x8192, 3456x1024x2048, 2560x2560x2560],
+      variants: [default, split_k]}
     stage: compile
     message: failed to distribute
     iree: ">=3.14"

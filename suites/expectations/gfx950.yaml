@@ -56,7 +56,8 @@ rules:
     message: invalid accumulator/result vector shape
     iree: ">=3.14"
     reason: An aligned f64 matmul into f32 gets a vector contraction of the wrong shape.
-  - match: {types: [f16_f16, bf16_bf16], shapes: [64x64x128, 128x256x8192], variants: [default, split_k]}
+  - match: {types: [f16_f16, bf16_bf16], shapes: [64x64x128, 128x256x8192, 3456x1024x2048, 2560x2560x2560],
+      variants: [default, split_k]}
     stage: compile
     message: failed to distribute
     iree: ">=3.14"
@@ -95,3 +96,8 @@ rules:
     message: failed to legalize operation 'vector.maskedload'
     iree: ">=3.14"
     reason: A masked load of 4-bit floats cannot be emulated.
+  - match: {shapes: 8x4096x4096, types: [f16_f32, bf16_f32], layout: nt, dynamic: static}
+    stage: compile
+    message: SIGFPE
+    iree: ">=3.14"
+    reason: The compiler divides by zero on a benchmark with 8 rows.

@@ -5,6 +5,7 @@ from core.test_run import junit
 from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
+from matgate.cases.suite import SECTIONS
 from matgate.errors import UsageError
 from matgate.verdicts.expectations import Expectations, read_rules
 from matgate.verdicts.results import CaseResult
@@ -105,5 +106,5 @@ def test_an_unexpected_pass_fails_except_on_a_development_build(matgate, write, 
 @pytest.mark.parametrize("label", SuitesFolder().runner_labels)
 def test_shipped_rules_each_cover_a_shipped_case(label):
     folder = SuitesFolder()
-    full = load_cases(["full"], folder, folder.runner(label), "cases")
+    full = [case for part in SECTIONS for case in load_cases(["full"], folder, folder.runner(label), part)]
     assert [rule.line for rule in read_rules(folder, label) if not any(map(rule.covers, full))] == []

@@ -14,6 +14,7 @@ from matgate.verdicts.results import Host, Outcome, Selection
 
 FORMAT = 1
 BENCHMARKS_FILE = "benchmarks.json"
+_LONG_COMPILE_SECONDS = 10
 EXPORT_FILE = "github-action-benchmark.json"
 
 
@@ -35,6 +36,11 @@ class CompileStats(Struct, frozen=True, kw_only=True):
     @property
     def seconds(self) -> float:
         return min(self.samples)
+
+    @property
+    def is_long(self) -> bool:
+        """So long that it averages over the noise by itself, and is not worth measuring again."""
+        return self.seconds > _LONG_COMPILE_SECONDS
 
 
 class Benchmark(Struct, frozen=True, kw_only=True):

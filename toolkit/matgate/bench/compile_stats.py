@@ -20,6 +20,8 @@ CONFIRMING_SAMPLES = 3
 
 def measure_compiling(run: Run, case: Case, earlier: CompileStats | None = None) -> CompileStats | None:
     """Compiles once, and adds that time to the `earlier` ones. No other child of ours may end meanwhile."""
+    if earlier and earlier.is_long:
+        return earlier
     runner, compiler = run.source, run.toolchain.compiler
     assert isinstance(runner, Runner) and compiler
     job = Plan(case, runner, compiler.version, run.settings.flags).job

@@ -73,7 +73,7 @@ def _judge_compiling(
         yield "mismatch", "its compile times come from two machines. Build both bundles on one"
     elif policy.compile_time.exceeded(old.seconds, new.seconds):
         # Only a growth that every repeated measurement shows is told from noise.
-        repeated = min(len(old.samples), len(new.samples)) > 1
+        repeated = all(len(stats.samples) > 1 or stats.is_long for stats in (old, new))
         confirmed = repeated and new.seconds > max(old.samples)
         text = f"compile time from {old.seconds:.2f} s to {new.seconds:.2f} s"
         yield "compile_time" if confirmed else "noise", text
