@@ -31,8 +31,8 @@ from matgate.settings import SILENT, Settings
 
 # From about 0.1 to 10 ms each, on two cores with AVX-512.
 SHAPES = (
-    "256x256x256,256x256x512,384x384x256,384x384x384,512x512x256,"
-    "512x512x512,123x257x129,640x640x640,768x768x768,896x896x896"
+    "256x256x256,384x384x256,384x384x384,512x512x256,512x512x512,"
+    "123x257x129,640x640x640,768x768x768,896x896x896,1216x1216x1216"
 )
 # Each 1% more of this K is 16 more, so a planted slowdown never changes the alignment. The operands stay
 # within the cache, since time would otherwise grow faster than K. The table shows the measured ratio.

@@ -179,12 +179,11 @@ def main(rounds: int, intree_runner: Path | None, intree_modules: Path | None) -
         if intree_runner and intree_modules:
             [peer] = side_by_side(rounds, lambda: run_intree(intree_runner, intree_modules))
             row("Run from a bundle, wall", bundled.wall, "in-tree runner", peer.wall)
+            row("Run from a bundle, CPU", bundled.cpu, "in-tree runner", peer.cpu)
         else:
+            click.echo(f"| Run from a bundle, wall | {bundled.wall:.2f} s | | | |")
             row(
-                "Run from a bundle, wall",
-                bundled.wall,
-                "estimate: a tenth of the bare compiler's CPU",
-                bare.cpu / 10,
+                "Run from a bundle, CPU", bundled.cpu, "estimate: a tenth of the bare compiler", bare.cpu / 10
             )
 
         [pair] = side_by_side(rounds, lambda: load.compile(folder / f"{ADDED_PAIR}.mlir"))

@@ -172,6 +172,7 @@ def test_all_shards_and_runners_pass():
         (benchmark(candidate=replace(STATS, samples=(3, 3, 3))), ("block", "compile_time")),
         (benchmark(candidate=replace(STATS, samples=(3, 1.2, 3))), ("pass",)),
         (benchmark(candidate=replace(STATS, samples=(3,))), ("inconclusive", "noise")),
+        (benchmark(candidate=replace(STATS, samples=(30,))), ("block", "compile_time")),
         (
             benchmark(candidate=replace(STATS, samples=(3, 3, 3)), hosts=(HOST, replace(HOST, name="two"))),
             ("inconclusive", "mismatch"),
