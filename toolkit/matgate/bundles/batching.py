@@ -16,7 +16,7 @@ Compile = Callable[[list[Job]], Attempt]
 
 
 def make_batches(jobs: list[Job], cores: int, alone: Collection[Job]) -> list[list[Job]]:
-    """The largest first, so that small ones fill the cores at the end."""
+    """Neighbours stay together. The largest batch is first, so that small ones fill the cores at the end."""
     batches = []
     by_flags: dict[tuple[str, ...], list[Job]] = defaultdict(list)
     for job in jobs:
@@ -29,8 +29,8 @@ def make_batches(jobs: list[Job], cores: int, alone: Collection[Job]) -> list[li
         count = math.ceil(max(len(group) / _BATCH_FUNCTIONS, characters / _BATCH_CHARACTERS))
         share = max(round(cores * len(group) / len(jobs)), 1)
         count = max(count, min(math.ceil(count / share) * share, len(group) // _WORTH_A_CORE))
-        # Dealt like cards, which evens out the batches without a model of their cost.
-        batches += [group[start::count] for start in range(min(count, len(group)))]
+        size = math.ceil(len(group) / count)
+        batches += [group[start : start + size] for start in range(0, len(group), size)]
     return sorted(batches, key=len, reverse=True)
 
 

@@ -49,7 +49,8 @@ def build_bundle(
     canary = plan_canary(runner, compiler.version, settings.flags)
     plans = [Plan(case, runner, compiler.version, settings.flags) for case in cases]
     wanted = [plan for plan in (canary, *plans) if not plan.skip_reason]
-    jobs = list(dict.fromkeys(plan.job for plan in wanted))
+    # Functions of the same types share dispatches and microkernels, and tend to fail together.
+    jobs = list(dict.fromkeys(plan.job for plan in sorted(wanted, key=lambda plan: plan.case.types)))
     alone = {plan.job for plan in wanted if settings.alone or plan is canary or likely_to_fail(plan.case)}
 
     names: dict[bytes | None, str] = {None: ""}
