@@ -1,4 +1,5 @@
 # Each is verified, and then timed. Its id is its name in every report, so changing an axis starts a new history.
+format: 1
 benchmarks:
   - {shapes: [3456x1024x2048, 2560x2560x2560, 128x256x8192], types: [f16_f16, f32_f32]}
   - {shapes: 128x256x8192, types: [f16_f16, f32_f32], variants: split_k}

@@ -1,4 +1,5 @@
 # The release gate's policy. A copy of your own needs only the keys that differ.
+format: 1
 
 # Runners that `matgate gate --from` must find results for.
 must_run: [cpu]
