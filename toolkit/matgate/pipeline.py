@@ -38,6 +38,12 @@ class Run:
     settings: Settings
     expectations: Expectations = field(default_factory=lambda: Expectations([], ""))
 
+    @property
+    def runner(self) -> Runner:
+        """Only of a run that compiles."""
+        assert isinstance(self.source, Runner)
+        return self.source
+
     def check(self, cases: list[Case], progress: Progress = SILENT) -> list[CaseResult]:
         """In the order of `cases`."""
         with self.observe(cases, progress) as (_, results):

@@ -11,7 +11,6 @@ from matgate.bench.compile_stats import measure_compiling
 from matgate.bundles.build import build_bundle, clear_bundle
 from matgate.bundles.manifest import Bundle, Entry, open_bundle
 from matgate.cases.case import Case
-from matgate.cases.runner import Runner
 from matgate.files import read_stamped, write_json
 from matgate.host import describe_host
 from matgate.pipeline import Run
@@ -54,8 +53,7 @@ def build_benchmarks(
     progress: Progress = SILENT,
 ) -> BenchmarkBundle:
     """Each function gets a module of its own, so that its time does not depend on its company."""
-    runner = run.source
-    assert isinstance(runner, Runner)
+    runner = run.runner
 
     def build(name: str, *flags: str) -> Bundle:
         settings = replace(run.settings, alone=True, flags=(*run.settings.flags, *flags))

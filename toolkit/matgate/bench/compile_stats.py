@@ -11,7 +11,6 @@ from matgate.bundles.compiler import compile_jobs
 from matgate.bundles.plan import Plan
 from matgate.cases.case import Case
 from matgate.cases.flags import merge_flags
-from matgate.cases.runner import Runner
 from matgate.pipeline import Run
 from matgate.processes import Children
 
@@ -22,8 +21,8 @@ def measure_compiling(run: Run, case: Case, earlier: CompileStats | None = None)
     """Compiles once, and adds that time to the `earlier` ones. No other child of ours may end meanwhile."""
     if earlier and earlier.is_long:
         return earlier
-    runner, compiler = run.source, run.toolchain.compiler
-    assert isinstance(runner, Runner) and compiler
+    runner, compiler = run.runner, run.toolchain.compiler
+    assert compiler
     job = Plan(case, runner, compiler.version, run.settings.flags).job
     with tempfile.TemporaryDirectory(prefix="matgate-") as folder, Children() as children:
         report = Path(folder, "statistics.json")

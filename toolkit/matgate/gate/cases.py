@@ -5,10 +5,9 @@ from typing import get_args
 
 from matgate.gate.gate_file import Finding, Kind, finding
 from matgate.reports.rerun import rerun_command
-from matgate.verdicts.results import CaseResult, Results, Stage
+from matgate.verdicts.results import COMPILE_STAGES, WRONG_ANSWER_STAGES, CaseResult, Results, Stage
 
 _STAGES = get_args(Stage)
-_WRONG_ANSWERS = ("compare", "inputs")
 
 
 def case_findings(baseline: Results, candidate: Results) -> Iterator[Finding]:
@@ -38,13 +37,13 @@ def classify(old: CaseResult, new: CaseResult) -> Kind | None:
     # The candidate only compiled, which hides whatever the baseline showed by running.
     if old.observed != "fail":
         return "not_checked" if old.observed == "pass" else None
-    return "fixed" if old.stage in ("compile", "evidence") else "not_checked"
+    return "fixed" if old.stage in COMPILE_STAGES else "not_checked"
 
 
 def _classify_failure(old: CaseResult, new: CaseResult) -> Kind:
     if old.observed == "fail" and (old.stage, old.cause) == (new.stage, new.cause):
         return "shared_failure"
-    if new.stage in _WRONG_ANSWERS:
+    if new.stage in WRONG_ANSWER_STAGES:
         return "wrong_answer"
     if old.observed in ("pass", "compiled"):
         return "new_failure"

@@ -10,7 +10,7 @@ from matgate.bench.benchmarks_file import Benchmarks
 from matgate.errors import UsageError
 from matgate.files import read_stamped
 from matgate.reports.merge import Row, Run
-from matgate.verdicts.results import CaseResult, Outcome, Stage
+from matgate.verdicts.results import COMPILE_STAGES, CaseResult, Outcome, Stage
 
 FORMAT = 1
 HISTORY_FILE = "history.json"
@@ -38,7 +38,7 @@ class State(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return (self.outcome, self.stage, self.cause) == (case.outcome, case.stage, case.cause)
 
     def is_fixed_by(self, case: CaseResult) -> bool:
-        compiles_now = case.observed == "compiled" and self.stage in ("compile", "evidence")
+        compiles_now = case.observed == "compiled" and self.stage in COMPILE_STAGES
         return self.failed and (case.observed == "pass" or compiles_now)
 
     def rules_out(self, stage: Stage | None) -> bool:

@@ -13,7 +13,7 @@ from matgate.pipeline import Run
 from matgate.triage.random_cases import random_rounds
 from matgate.triage.shrink import PLAIN, Failure, shrink
 from matgate.verdicts.expectations import trait
-from matgate.verdicts.results import CaseResult
+from matgate.verdicts.results import WRONG_ANSWER_STAGES, CaseResult
 
 _SHRINK_SECONDS = 20
 _HOPELESS_AFTER = 2  # Functions that did not compile, where none did.
@@ -29,7 +29,7 @@ class Finding:
     @property
     def is_silent(self) -> bool:
         """A wrong result: the gravest kind, and one whose message does not tell one fault from another."""
-        return self.failure.result.stage in ("compare", "inputs")
+        return self.failure.result.stage in WRONG_ANSWER_STAGES
 
     def accounts_for(self, other: CaseResult) -> bool:
         failure = self.failure

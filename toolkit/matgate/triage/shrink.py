@@ -39,8 +39,7 @@ class Failure:
 
     @property
     def runner(self) -> Runner:
-        assert isinstance(self.run.source, Runner)
-        return self.run.source
+        return self.run.runner
 
     @property
     def version(self) -> str:

@@ -19,10 +19,9 @@ from matgate.cases.suite import read_axis
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import unknown_name
 from matgate.host import missing_features
-from matgate.verdicts.results import CaseResult, Stage
+from matgate.verdicts.results import COMPILE_STAGES, CaseResult, Stage
 from matgate.versions import VersionRange
 
-_COMPILE_STAGES = ("compile", "evidence")
 SIZES = ("m", "n", "k")
 _SIDES = ("lhs", "rhs", "acc")
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
@@ -84,7 +83,7 @@ class Rule:
         return result.stage == self.stage and bool(self.message.search(result.message))
 
     def is_disproved_by(self, result: CaseResult) -> bool:
-        return result.observed == "pass" or (result.observed == "compiled" and self.stage in _COMPILE_STAGES)
+        return result.observed == "pass" or (result.observed == "compiled" and self.stage in COMPILE_STAGES)
 
 
 class Expectations:

@@ -18,6 +18,8 @@ RESULTS_FILE = "results.json"
 JOURNAL_FILE = "journal.jsonl"
 
 Stage = Literal["compile", "evidence", "run", "compare", "inputs"]
+COMPILE_STAGES = ("compile", "evidence")  # Those that compiling alone gets past.
+WRONG_ANSWER_STAGES = ("compare", "inputs")
 Observed = Literal["pass", "fail", "compiled", "skip", "error"]
 Outcome = Literal["pass", "fail", "xfail", "xpass", "compiled", "skip", "error"]
 

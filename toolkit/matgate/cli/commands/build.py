@@ -23,7 +23,6 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
     from matgate.bench.bundle import clear_benchmarks, record_no_benchmarks
     from matgate.bench.compile_stats import CONFIRMING_SAMPLES
     from matgate.bundles.build import build_bundle, carry_expectations, clear_bundle
-    from matgate.cases.runner import Runner
     from matgate.cli.sources import from_suites
     from matgate.errors import NoVerdict
     from matgate.files import locked
@@ -34,9 +33,8 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
         clear_benchmarks(out)
         workload = from_suites(selection, iree, settings, judging=True, runtime=False)
         run, sections = workload.run, workload.sections
-        assert isinstance(run.source, Runner)
         if workload.suites and workload.suites.source:
-            carry_expectations(workload.suites, run.source.label, out)
+            carry_expectations(workload.suites, run.runner.label, out)
         built = {}
         if "benchmarks" in sections:
             built["benchmarks"] = workload.built_benchmarks(out, CONFIRMING_SAMPLES, progress).verified
@@ -49,7 +47,7 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
         )
         built["cases"] = build_bundle(
             cases,
-            run.source,
+            run.runner,
             run.toolchain,
             settings,
             out,
