@@ -26,7 +26,9 @@ from matgate.verdicts.expectations import Expectations
 from matgate.verdicts.recorder import Recorder
 from matgate.verdicts.results import CaseResult, Options, Results, Selection
 
-_FAILED_TO_LOAD = re.compile(r"creating (vm|run) context", re.IGNORECASE)
+
+def _failed_to_load(result: CaseResult) -> bool:
+    return result.stage == "run" and bool(re.search(r"(?i)creating (vm|run) context", result.message))
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class Run:
         unloaded = defaultdict(list)
         for result in pool.run(bundle, entries):
             progress.advance()
-            if can_split and result.stage == "run" and _FAILED_TO_LOAD.search(result.message):
+            if can_split and _failed_to_load(result):
                 unloaded[by_case[result.axes].module].append(result)
             else:
                 yield result
@@ -154,6 +156,6 @@ class Run:
         """One function can keep its whole module from loading, and must cost only its own cases."""
         alone = replace(self, settings=replace(self.settings, alone=True))
         again = list(alone._observations([result.axes for result in results], pool, folder, SILENT))
-        if any(result.stage == "run" or result.observed == "error" for result in again):
+        if any(_failed_to_load(result) or result.observed == "error" for result in again):
             return again
         return [structs.replace(result, message=f"only in a batch: {result.message}") for result in results]
