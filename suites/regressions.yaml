@@ -11,6 +11,7 @@ cases:
 
   # Failures to compile or to run.
   - {shapes: 64x64x128, types: [f16_f16, bf16_bf16]}
+  - {shapes: 16x16x16, types: tf32_f32}
   - {shapes: 16x24x64, types: f32_f32, dynamic: [static, m], variants: split_k}
   - {op: vecmat, shapes: 1x6x7, types: cf32_cf32, dynamic: dynamic, init: constant, runners: cpu}
   - {op: matvec, shapes: 1x1x2, types: f32_f32, init: acc, variants: dt_late}

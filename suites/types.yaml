@@ -2,7 +2,7 @@
 format: 1
 cases:
   - &types
-    # Multiples of 4, so that rows of packed types fill whole bytes.
+    # Even sizes, so that rows of packed types fill whole bytes.
     shapes: [19x20x44, 64x64x128]
     types: [
       f64_f64, f64_f32, f32_f32, f16_f16, f16_f32, bf16_bf16, bf16_f32, complex<f32>_complex<f32>,

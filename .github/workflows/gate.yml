@@ -29,6 +29,7 @@ on:
       name: {type: string, default: gate}
     secrets:
       IREE_TOKEN: {required: false}
+      MATGATE_TOKEN: {required: false}
     outputs:
       verdict:
         description: pass, block or inconclusive. Only pass leaves the job green.
@@ -53,3 +54,4 @@ jobs:
       shards: ${{ inputs.shards || vars.MATGATE_SHARDS }}
     secrets:
       IREE_TOKEN: ${{ secrets.IREE_TOKEN }}
+      MATGATE_TOKEN: ${{ secrets.MATGATE_TOKEN }}

@@ -48,6 +48,9 @@ on:
       IREE_TOKEN:
         description: Reads IREE's Actions artifacts, for dev packages. By default the run's own token.
         required: false
+      MATGATE_TOKEN:
+        description: Reads this repository's contents, where it is private and the caller is another.
+        required: false
     outputs:
       verdict:
         description: pass, inconclusive, or else fail (block, with a baseline).
@@ -81,6 +84,7 @@ jobs:
         with:
           repository: ${{ job.workflow_repository }}
           ref: ${{ job.workflow_sha }}
+          token: ${{ secrets.MATGATE_TOKEN || github.token }}
           path: matgate
           persist-credentials: false
       - uses: ./matgate/.github/actions/workspace
@@ -125,6 +129,7 @@ jobs:
         with:
           repository: ${{ job.workflow_repository }}
           ref: ${{ job.workflow_sha }}
+          token: ${{ secrets.MATGATE_TOKEN || github.token }}
           path: matgate
           persist-credentials: false
       - uses: ./matgate/.github/actions/workspace
@@ -164,6 +169,7 @@ jobs:
         with:
           repository: ${{ job.workflow_repository }}
           ref: ${{ job.workflow_sha }}
+          token: ${{ secrets.MATGATE_TOKEN || github.token }}
           path: matgate
           persist-credentials: false
       - uses: ./matgate/.github/actions/workspace
@@ -200,6 +206,7 @@ jobs:
         with:
           repository: ${{ job.workflow_repository }}
           ref: ${{ job.workflow_sha }}
+          token: ${{ secrets.MATGATE_TOKEN || github.token }}
           path: matgate
           persist-credentials: false
       - uses: ./matgate/.github/actions/workspace

@@ -2,7 +2,7 @@ name: Nightly
 
 on:
   schedule:
-    - cron: "23 11 * * *" # IREE starts its nightly build at 05:00 UTC.
+    - cron: "23 16 * * *" # IREE starts its build at 05:00 UTC, and its wheels can come as late as 15:00.
   workflow_dispatch:
     inputs:
       channels:
@@ -21,11 +21,17 @@ jobs:
     name: fetch the history
     runs-on: ubuntu-24.04
     timeout-minutes: 10
+    outputs:
+      channels: ${{ steps.channels.outputs.channels }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: true # To fetch the history's branch.
       - uses: ./.github/actions/nox
+      - id: channels
+        run: python .github/scripts/channels.py >> "$GITHUB_OUTPUT"
+        env:
+          CHANNELS: ${{ inputs.channels }}
       - run: nox -s history -- pull matgate-out/history
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -40,10 +46,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        channel: ${{ fromJSON(inputs.channels || '["nightly", "dev", "stable"]') }}
+        include: ${{ fromJSON(needs.recall.outputs.channels) }}
     uses: ./.github/workflows/matmul.yml
     with:
-      name: ${{ matrix.channel }}
+      name: ${{ matrix.name }}
       iree: ${{ matrix.channel }}
       suites: ${{ vars.MATGATE_SUITES || 'full benchmarks' }}
       runners: ${{ vars.MATGATE_RUNNERS }}

@@ -4,6 +4,8 @@ extends: shared/amd
 flags:
   - {iree: "<3.11", flags: --iree-hip-target=gfx1201}
   - {iree: ">=3.11", flags: --iree-rocm-target=gfx1201}
+# IREE's own tests do not ask RDNA4's matrix units for exact float results either.
+rounding_units: {f16_f32: 4, f16_f16: 4, bf16_f32: 4, bf16_bf16: 4, f8E4M3FN_f32: 4}
 variants:
   wmma_f16_fuse:
     schedule: tile_and_fuse

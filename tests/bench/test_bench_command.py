@@ -62,7 +62,7 @@ def test_a_runner_that_repeats_dispatches_verifies_another_build(matgate, write,
     )
     assert verified != timed
 
-    (tmp_path / "bundle/benchmarks/repeated/modules" / f"{timed}.vmfb").write_bytes(b"cut")
+    (tmp_path / "bundle/benchmarks/repeated/modules" / f"{timed}.matgate.vmfb").write_bytes(b"cut")
     damaged = matgate("bench", "--bundle", "bundle", "--suites", "own")
     assert (damaged.code, "damaged" in damaged.stderr) == (3, True)
 

@@ -108,3 +108,35 @@ def test_shipped_rules_each_cover_a_shipped_case(label):
     folder = SuitesFolder()
     full = [case for part in SECTIONS for case in load_cases(["full"], folder, folder.runner(label), part)]
     assert [rule.line for rule in read_rules(folder, label) if not any(map(rule.covers, full))] == []
+
+
+def test_a_shipped_rule_excuses_its_own_wrong_answer_and_no_other(matgate, tmp_path):
+    case = "2x3x65-f32_f32-dynamic-vmvx_uk"
+    assert matgate("run", case).outcomes == {case: ("xfail", "compare")}
+    build = lay_out_build(tmp_path / "build", 'mlir=$(echo "$mlir" | sed "s/return %sum/return %start/")')
+    zeros = matgate("run", case, "--iree", build)
+    assert (zeros.code, "excuses other wrong answers" in zeros.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("label", SuitesFolder().runner_labels)
+def test_shipped_rules_name_their_wrong_values(label):
+    rules = read_rules(SuitesFolder(), label)
+    assert [rule.line for rule in rules if rule.stage == "compare" and not rule.answers] == []
+
+
+def test_an_older_release_is_told_of_a_rule_for_later_ones(matgate):
+    run = matgate("run", "21x19x0-f32_f32", "--iree", "3.10.0")
+    assert (run.code, "matches but for its version, >=3.12" in run.stdout) == (1, True), run.output
+
+
+def test_inexact_matrix_units_have_an_allowance():
+    allowances = [SuitesFolder().runner(label).rounding_units for label in ("gfx1100", "gfx1201", "gfx942")]
+    assert ["f16_f32" in each for each in allowances] == [True, True, False]
+
+
+def test_a_wrong_answer_does_not_depend_on_what_ran_before(matgate):
+    # This fault reads memory that nothing wrote.
+    axes = "--types", "f32_f32", "--dynamic", "dynamic", "--variants", "vmvx_uk", "-j1"
+    runs = [matgate("run", "--shapes", shapes, *axes) for shapes in ("2x3x65", "40x40x64,21x19x129,2x3x65")]
+    first, second = (run.cases["2x3x65-f32_f32-dynamic-vmvx_uk"] for run in runs)
+    assert (first["mismatch"], first["message"]) == (second["mismatch"], second["message"])

@@ -81,6 +81,8 @@ def finished_cases(tmp_path):
         ("sleep 600", ("fail", "compile"), "timed out", False),
         ("kill -KILL $$", ERROR, "killed", False),
         ("echo No space left on device >&2; exit 1", ERROR, "No space", False),
+        ("kill -XCPU $$", ERROR, "SIGXCPU", False),
+        ("sh -c 'kill -KILL $$'; exit $?", ERROR, "killed", False),
         ("exit 0", ERROR, "wrote no module", False),
     ],
 )
@@ -93,6 +95,38 @@ def test_a_compiler_mishap_costs_one_function(matgate, tmp_path, action, outcome
     assert run.code == (3 if outcome == ERROR else 1) and words in run.stdout
     cure.touch()
     assert matgate(*arguments).code == (1 if cached else 0)
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome"),
+    [
+        ("kill -KILL $$", ERROR),
+        ("kill -XCPU $$", ERROR),
+        ("echo 'LLVM ERROR: out of memory' >&2; kill -ABRT $$", ERROR),
+        ("exit 127", ERROR),
+        ("kill -SEGV $$", ("fail", "compile")),
+    ],
+)
+def test_what_befalls_the_linker_is_not_cached(matgate, write, tmp_path, action, outcome):
+    real = resolve("installed", tmp_path).compiler.executable.with_name("iree-lld")
+    ailment = write("ailment", action)
+    linker = write("linker", f'#!/bin/sh\n. {ailment}\nexec {real} "$@"')
+    linker.chmod(0o755)
+    arguments = "run", THREE[0], "--cache", "own", f"--flag=--iree-llvmcpu-embedded-linker-path={linker}"
+    assert list(matgate(*arguments).outcomes.values()) == [outcome]
+    ailment.write_text("")
+    assert matgate(*arguments).code == 0
+
+
+@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-", "2>&- >&- <&-"])
+@pytest.mark.parametrize(("target", "code"), [(THREE[0], 0), ("smok", 2)])
+def test_a_broken_stderr_changes_no_exit_code(tmp_path, redirection, target, code):
+    command = f"{sys.executable} -m matgate run {target} {redirection}"
+    assert subprocess.run(command, shell=True, cwd=tmp_path, stdout=subprocess.DEVNULL).returncode == code
+
+
+def test_a_list_that_cannot_be_printed_is_no_success_and_no_failure(tmp_path):
+    assert subprocess.run(f"{sys.executable} -m matgate list >/dev/full 2>&1", shell=True).returncode == 3
 
 
 def test_a_failure_of_a_batch_alone_is_reported_every_time(matgate, tmp_path):
@@ -111,7 +145,7 @@ def test_a_rebuilt_compiler_is_never_served_from_the_cache(matgate, tmp_path):
     assert matgate(*arguments).code == 0
     lay_out_build(tmp_path / "build", 'mlir=$(echo "$mlir" | sed s/addf/subf/)')
     assert list(matgate(*arguments).outcomes.values()) == [("fail", "compare")]
-    assert "differs in its compiler" not in matgate(*arguments, "--resume").stderr
+    assert matgate(*arguments, "--resume").code == 1
     lay_out_build(tmp_path / "build")
     assert "differs in its compiler" in matgate(*arguments, "--resume").stderr
 
@@ -171,7 +205,10 @@ def test_a_killed_worker_is_no_fault_of_irees(matgate, start, tmp_path):
     assert matgate("run", "--resume").code == 0
 
 
-@pytest.mark.parametrize(("mistake", "code"), [("absent.yaml", 2), ("--cache=/dev/null/cache", 3)])
+@pytest.mark.parametrize(
+    ("mistake", "code"),
+    [("absent.yaml", 2), ("--cache=/dev/null/cache", 3), ("--shard=3/2", 2), ("--nonsense", 2)],
+)
 def test_an_earlier_report_never_looks_current_and_is_not_lost(matgate, mistake, code):
     assert matgate("run", *THREE).code == 0
     run = matgate("run", mistake)

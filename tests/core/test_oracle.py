@@ -214,7 +214,7 @@ def test_blocks_cover_every_element(monkeypatch):
 
 
 @seeded(100)
-@given(st.sampled_from(["i4", "ui4", "i6", "ui6"]), st.lists(st.integers(0, 63), min_size=1, max_size=9))
+@given(st.sampled_from(["i4", "ui4"]), st.lists(st.integers(0, 63), min_size=1, max_size=9))
 def test_packing_puts_low_bits_first(name, numbers):
     element = ELEMENTS[name]
     fields = [number % 2**element.bits for number in numbers * 4]
@@ -228,7 +228,7 @@ def test_packing_puts_low_bits_first(name, numbers):
     )
 
 
-@pytest.mark.parametrize("name", [name for name, element in ELEMENTS.items() if not element.is_packed])
+@pytest.mark.parametrize("name", [name for name, element in ELEMENTS.items() if not element.is_sub_byte])
 def test_poison_is_nan_or_odd(name):
     element = ELEMENTS[name]
     values = poison(element).view(dtype(element))
@@ -266,7 +266,7 @@ def test_the_window_keeps_its_size_and_shows_every_digit(place):
     assert [len(line.split()) for line in actual] == [5] + [6] * 5
     assert f"{1 + 2.0**-23!r}*" in "".join(actual)
     assert "1 of 400" in lines[0] and f"row {place[0]}, column {place[1]}" in lines[1]
-    assert locate(wrong).picture[place[0]] == "0" * place[1] + "9" + "0" * (19 - place[1])
+    assert locate(inputs, result, wrong).picture[place[0]] == "0" * place[1] + "9" + "0" * (19 - place[1])
 
 
 def test_minus_zero_equals_zero_and_nan_equals_no_number():

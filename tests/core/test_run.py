@@ -20,6 +20,7 @@ TO_BF16 = [
     "--flag=--iree-global-opt-demote-contraction-inputs-type=bf16",
     "--flag=--iree-global-opt-demote-contraction-inputs-operations=matmul",
 ]
+FOREIGN = "arm_dotprod" if os.uname().machine == "x86_64" else "avx2"
 SCHEMA = xmlschema.XMLSchema(Path(__file__).with_name("junit.xsd"))
 
 
@@ -63,7 +64,9 @@ def test_every_axis_runs(matgate):
         "vecmat-1x6x7-cf32_cf32-dynamic",
         "dot-1x1x7-f64_f64-epilogue_bias-data_real",
         "scaled_matmul-5x6x64-f4E2M1FN_f32-layout_nt-weights_constant",
-        "5x6x8-i4_i32-layout_nnt-dynamic-epilogue_tril-check_inputs",
+        "5x6x7-i6_i32-dynamic",
+        "5x6x7-ui6_i32",
+        "5x6x8-i4_i32-layout_nnt-dynamic_m-epilogue_tril-check_inputs",
         "8x8x7-bf16_f32-epilogue_narrow-data_special",
         "5x6x7-ui8_i32-init_constant-epilogue_relu",
         "0x6x7-f32_f32-dynamic",
@@ -71,7 +74,7 @@ def test_every_axis_runs(matgate):
         "--repeat=3",
     )
     assert run.code == 0, run.output
-    assert list(run.outcomes.values()) == [PASS] * 9 + [("skip", None)]
+    assert list(run.outcomes.values()) == [PASS] * 11 + [("skip", None)]
 
 
 def test_lost_precision_fails_and_the_printed_command_repeats_it(matgate):
@@ -163,12 +166,34 @@ def test_evidence_comes_from_code_and_not_from_the_targets_description(matgate):
     assert list(gpu.outcomes.values()) == [("fail", "evidence")]
 
 
+def test_a_rule_about_evidence_hides_no_wrong_values(matgate, write):
+    rule = "{match: {m: 4}, stage: evidence, message: lacks, iree: '>=3', reason: Another path.}"
+    write("own/expectations/cpu.yaml", f"rules: [{rule}]")
+    arguments = "run", "4x4x4-f32_f32-with_nonsense", "--suites", "own"
+    right = matgate(*arguments)
+    assert (right.code, list(right.outcomes.values())) == (0, [("xfail", "evidence")])
+    wrong = matgate(*arguments, *TO_BF16)
+    assert (wrong.code, list(wrong.outcomes.values())) == (1, [("fail", "compare")])
+
+
+@pytest.mark.parametrize("flag", ["source=NAME={}/NAME.mlir", "sources-from={}"])
+def test_an_edited_kernel_is_not_served_from_the_cache(matgate, tmp_path, flag):
+    case, folder = "3x3x3-i32_i32-form_generic", tmp_path / "my kernels"
+    matgate("run", case, f"--flag=--iree-hal-dump-executable-sources-to={folder}")
+    [dumped] = [path for path in folder.iterdir() if "tensor<3x3xi32>" in path.read_text()]
+    name = dumped.stem.removeprefix("module_")
+    kernel = dumped.rename(folder / f"{name}.mlir")
+    substitute = "--flag=--iree-hal-substitute-executable-" + flag.replace("NAME", name).format(folder)
+    assert matgate("run", case, substitute).code == 0
+    kernel.write_text(kernel.read_text().replace("arith.addi", "arith.subi"))
+    assert matgate("run", case, substitute).outcomes == {case: ("fail", "compare")}
+
+
 def test_code_for_another_cpu_is_compiled_if_declared_and_refused_if_not(matgate):
-    foreign = "arm_dotprod" if os.uname().machine == "x86_64" else "avx2"
-    declared = matgate("run", f"4x4x4-i8_i32-{foreign}", "4x4x4-i8_i32")
+    declared = matgate("run", f"4x4x4-i8_i32-{FOREIGN}", "4x4x4-i8_i32")
     assert (declared.code, list(declared.outcomes.values())) == (0, [COMPILED, PASS])
-    assert matgate("run", f"4x4x4-i8_i32-{foreign}").code == 3
-    triple = "aarch64" if foreign == "arm_dotprod" else "x86_64"
+    assert matgate("run", f"4x4x4-i8_i32-{FOREIGN}").code == 3
+    triple = "aarch64" if FOREIGN == "arm_dotprod" else "x86_64"
     flags = (
         f"--flag=--iree-llvmcpu-target-triple={triple}-linux-gnu",
         "--flag=--iree-llvmcpu-target-cpu=generic",
@@ -202,6 +227,9 @@ def test_a_device_that_cannot_run_the_code_is_no_verdict(matgate):
         (["4x4x4-f32_f32", "--flag=--no-such-flag"], 2, "--no-such-flag"),
         (["4x4x4-f32_f32", "--run-flag=--no-such-flag"], 3, "no-such-flag"),
         (["3x3x3-i4_i32"], 3, "every case was skipped"),
+        ([f"4x4x4-i8_i32-{FOREIGN}", "21x19x0-f32_f32"], 3, "no case could run"),
+        (["3x3x3-i4_i32", "21x19x0-f32_f32"], 3, "no result was checked"),
+        (["3x3x3-i4_i32", "21x19x0-f32_f32", "--compile-only"], 3, "no case compiled"),
     ],
 )
 def test_checking_nothing_is_never_success(matgate, arguments, code, hint):
@@ -257,7 +285,7 @@ def test_a_damaged_bundle_is_no_verdict(matgate, tmp_path, damage):
     manifest["entries"][0]["constants"] += "0" * (damage == "constants")
     path.write_text(json.dumps(manifest)[: 200 if damage == "manifest" else None])
     if damage == "module":
-        os.truncate(tmp_path / f"bundle/modules/{manifest['entries'][0]['module']}.vmfb", 1000)
+        os.truncate(tmp_path / f"bundle/modules/{manifest['entries'][0]['module']}.matgate.vmfb", 1000)
     run = matgate("run", "--bundle", "bundle")
     assert run.code == 3 and "Traceback" not in run.output
 

@@ -13,7 +13,7 @@ from matgate.gate.decision import decide, decide_from
 from matgate.gate.parts import COMPARISON_FILE, SIDES, Comparison, Measured, Part, results_folder
 from matgate.gate.policy import read_policy
 from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.results import RESULTS_FILE, CaseResult, Host, Options, Results, Selection
+from matgate.verdicts.results import RESULTS_FILE, CaseResult, Host, Mismatch, Options, Results, Selection
 
 POLICY = changed(read_policy(SuitesFolder()), must_compile=())
 HOST = Host("one", "Linux", "some CPU", 2)
@@ -89,7 +89,9 @@ def outcome(*parts, policy=POLICY):
         ("skip", "compare", ("block", "wrong_answer")),
         ("inputs", "compare", ("block", "wrong_answer")),
         ("compare:3 elements are wrong", "compare:the shape is wrong", ("block", "wrong_answer")),
-        ("compare:3 elements are wrong", "compare:5 elements are wrong", ("pass", "shared_failure")),
+        ("compare:3 elements are wrong", "compare:5 elements are wrong", ("block", "wrong_answer")),
+        ("compare:3 elements are wrong", "compare:3 elements are wrong", ("pass", "shared_failure")),
+        ("evidence", "run", ("block", "new_failure")),
         ("compile:no layout", "compile:no layout", ("pass", "shared_failure")),
         ("compile:no layout", "compile:other words", ("pass", "changed_failure")),
         ("compare", "pass", ("pass", "fixed")),
@@ -105,6 +107,51 @@ def outcome(*parts, policy=POLICY):
 )
 def test_one_case_beside_a_passing_one(old, new, expected):
     assert outcome(part(["pass", old], ["pass", new])) == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, ("pass", "shared_failure")),
+        ({"wrong": 262_144, "digest": "b"}, ("block", "wrong_answer")),
+        ({"digest": "b"}, ("block", "wrong_answer")),
+        ({"wrong": 2, "digest": "b"}, ("pass", "changed_failure")),
+        ({"wrong": 2, "digest": "b", "picture": ["01"]}, ("block", "wrong_answer")),
+        ({"wrong": 2, "digest": "b", "largest_error": 9.0}, ("block", "wrong_answer")),
+        ({"wrong": 2, "digest": "b", "largest_error": None}, ("block", "wrong_answer")),
+    ],
+)
+def test_a_wrong_answer_of_the_baselines_excuses_nothing_worse(change, expected):
+    known = Mismatch(
+        wrong=22, total=262_144, rows=512, columns=512, picture=["10"], digest="a", largest_error=1.0
+    )
+    made = part(["pass", "compare"], ["pass", "compare"])
+    for run, mismatch in zip(made.results["cases"], (known, replace(known, **change)), strict=True):
+        run.cases[1] = replace(run.cases[1], mismatch=mismatch)
+    assert outcome(made) == expected
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda run: {"options": Options(flags=("--a",))}, "different options"),
+        (lambda run: {"iree": replace(run.iree, compiler_build="another")}, "different compilers"),
+        (lambda run: {"iree": replace(run.iree, runtime_build="another")}, "different runtimes"),
+        (lambda run: {"fingerprint": "another"}, "different runner files"),
+    ],
+)
+def test_shards_of_other_builds_or_flags_do_not_add_up(side, change, reason):
+    second = part(shard=(2, 2))
+    pair = list(second.results["cases"])
+    pair[side] = replace(pair[side], **change(pair[side]))
+    gate = decide([part(shard=(1, 2)), Part(second.comparison, {"cases": tuple(pair)})], POLICY)
+    assert (gate.verdict, reason in "".join(gate.reasons)) == ("inconclusive", True)
+
+
+def test_a_part_cannot_stand_for_another_runner():
+    gpu = part(runner="sm_80")
+    assert outcome(Part(replace(gpu.comparison, runner="cpu"), gpu.results)) == ("inconclusive", "mismatch")
 
 
 def test_an_expectation_does_not_excuse_a_new_failure():
@@ -134,10 +181,10 @@ def test_a_lost_case_is_no_pass(side):
     ("parts", "reason"),
     [
         ([], "no results were found"),
-        ([part(shard=(1, 2))], "shard 2/2 is missing"),
-        ([part(), part()], "shard 1/1 is there 2 times"),
+        ([part(shard=(1, 2))], "shard 2/2 of smoke is missing"),
+        ([part(), part()], "shard 1/1 of smoke is doubled"),
         ([part(shard=(1, 2)), part(shard=(2, 2), digest="other")], "different selections"),
-        ([part(shard=(1, 2)), part(shard=(2, 2), section="benchmarks")], "shard 1/2 is missing"),
+        ([part(shard=(1, 2)), part(shard=(2, 2), section="benchmarks")], "shard 1/2 of smoke is missing"),
         ([part(shard=(1, 2)), part(shard=(2, 2), candidate="3.12.0")], "the candidate is not one package"),
         ([part(runner="sm_80")], "cpu: missing results: this runner is required"),
         ([part(["compiled"], ["compiled"], compile_only=True)], "must run its cases"),

@@ -44,7 +44,7 @@ def test_shards_and_runners_pass_only_together(matgate, write, tmp_path):
     common = ("gate", write("suite.yaml", suite), *ITSELF, *policy)
     for shard in 1, 2:
         done = matgate(*common, "--shard", f"{shard}/2", "--out", f"parts/{shard}")
-        assert (done.code, f"shard {3 - shard}/2 is missing" in done.stdout) == (3, True), done.output
+        assert (done.code, f"shard {3 - shard}/2 of " in done.stdout) == (3, True), done.output
     assert matgate(*common, "-k", "4x4x4", "--runner", "sm_80", "--compile-only", "--out", "gpu").code == 0
 
     final = ("gate", *policy, "--out", "final", "--from", "parts", "gpu")
@@ -97,6 +97,9 @@ def test_bundles_block_on_a_real_wrong_answer_unless_it_is_waived(matgate, write
         (("absent.yaml", *ITSELF), 2, "no suite file"),
         (("-k", "nothing_has_this", *ITSELF), 2, "nothing is selected"),
         (("--from", ".", "-k", "f32"), 2, "-k does not go with it"),
+        ((*ITSELF, "--shard", "3/2"), 2, "I/N"),
+        ((*ITSELF, "--no-such-option"), 2, "No such option"),
+        ((*ITSELF, "--cache", "/dev/null/cache"), 3, "cannot write"),
         (("--from", "absent"), 3, "holds no output"),
         (("4x4x4-f32_f32", *ITSELF, "--device", "no-such-driver"), 3, "cannot open the device"),
     ],

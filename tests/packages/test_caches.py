@@ -27,7 +27,7 @@ def left_by_another_run(folder, how="finished"):
 
 
 def compiled(cache, digit, last_used):
-    path = cache / "compiled" / (digit * 64)
+    path = cache / "compiled" / f"{digit * 32}.matgate.vmfb"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(bytes(1000))
     os.utime(path, (last_used, last_used))
@@ -78,6 +78,7 @@ def test_pruning_spares_what_is_in_use_and_what_is_not_ours(cache):
     assert store.is_ready(in_use)
     unused = left_by_another_run(cache / "checkouts/unused")
     foreign = [cache / "packages/mine/file", cache / "compiled/notes.txt", cache / ("c" * 64)]
+    foreign += [cache / "compiled" / f"{'d' * 32}{suffix}" for suffix in ("", ".json", ".vmfb")]
     for path in foreign:
         path.parent.mkdir(exist_ok=True)
         path.write_text("mine")
@@ -104,3 +105,10 @@ def test_list(cache):
     assert "1.0 kB" in package and package.endswith("packages/3.10.0+runtime")
     assert "2.0 kB" in code and "files: 2" in code
     assert total.startswith("3.0 kB of ")
+
+
+def test_a_folder_that_is_not_ours_is_not_taken_for_a_damaged_one(cache, write):
+    mine = write("cache/packages/name/file", "mine")
+    with pytest.raises(UsageError, match="in the way"):
+        store.obtain(mine.parent, lambda draft: None)
+    assert (caches.prune(cache, 0), mine.read_text()) == ([], "mine")

@@ -106,3 +106,12 @@ def test_credentials_reach_neither_the_record_nor_an_error(repository, cache):
         with pytest.raises((NoVerdict, UsageError)) as caught:
             checkout_suites(source, cache)
         assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_changed"), [("smoke.yaml", True), ("new.yaml", True), ("out.json", False)]
+)
+def test_a_folder_that_differs_from_its_commit_says_so(repository, cache, name, is_changed):
+    head = commit(repository, "first")
+    (repository / "suites" / name).write_text("edited")
+    assert checkout_suites(str(repository), cache).commit == (f"{head}-dirty" if is_changed else head)

@@ -31,6 +31,7 @@ def results(cases, *, runner="cpu", shard=(1, 1), total=None, iree="3.14.0", day
         suites=["smoke"],
         shard=shard,
         total=total or len(cases),
+        benchmarks=fields.pop("benchmarks", False),
         digest=fields.pop("digest", "0123"),
         planned=len(cases),
     )
@@ -57,7 +58,7 @@ def store(folder: Path, cases, **fields) -> Path:
 
 
 def store_benchmark(folder: Path, seconds: float, **fields) -> Path:
-    verified = results([case(64)], **fields)
+    verified = results([case(64)], benchmarks=True, **fields)
     samples = (Sample(seconds, seconds, 10),) * 3
     measured = [
         Benchmark(id=each.id, axes=each.axes, outcome="pass", samples=samples) for each in verified.cases

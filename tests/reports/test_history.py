@@ -83,3 +83,11 @@ def test_a_run_is_not_compared_with_itself(night):
     night(1, [case(1, "fail", WRONG)])
     with pytest.raises(UsageError, match="among the earlier ones"):
         night(1, [case(1, "fail", WRONG)])
+
+
+def test_a_history_that_is_not_continued_is_kept(night, tmp_path):
+    night(1, [case(1)])
+    night(2, [case(1)])
+    for _ in range(2):
+        report(store(tmp_path / "forgetful", [case(1)], day=3), out=tmp_path)
+    assert len(read_history(tmp_path / "history.previous").points) == 2

@@ -5,9 +5,10 @@ import pytest
 from matgate.errors import UsageError
 from matgate.files import write_json
 from matgate.gate.gate_file import Gate, finding
+from matgate.gate.parts import Comparison, read_part
 from matgate.packages.toolchain import IreeInfo
 from matgate.verdicts.results import Options
-from reports.made_up import case, report, store
+from reports.made_up import case, report, store, store_benchmark
 
 
 @pytest.fixture
@@ -97,15 +98,21 @@ def test_a_report_that_fails_leaves_no_older_one(run, tmp_path):
     assert not (tmp_path / "report.html").exists()
 
 
-def store_gate(folder, verdict, findings=()):
+def store_decision(folder, verdict, findings=(), parts=()):
     old, new = (IreeInfo(spec=version, compiler=version) for version in ("3.8.0", "3.14.0"))
     write_json(
         folder / "gate.json",
-        Gate(verdict=verdict, reasons=[], baseline=old, candidate=new, findings=findings),
+        Gate(verdict=verdict, reasons=[], baseline=old, candidate=new, findings=findings, parts=list(parts)),
     )
-    store(folder / "baseline", [case(1, "fail")], iree="3.8.0")
-    store(folder / "candidate", [case(1, "fail", "the whole message")])
     return folder
+
+
+def store_gate(folder, verdict, findings=(), day=9):
+    """As a gate leaves its folder after running."""
+    store(folder / "baseline", [case(1, "fail")], iree="3.8.0", day=day)
+    store(folder / "candidate", [case(1, "fail", "the whole message")], day=day)
+    write_json(folder / "comparison.json", Comparison(runner="cpu", complete=True, sections=("cases",)))
+    return store_decision(folder, verdict, findings, [read_part(folder).digest])
 
 
 def test_a_gate_decides_and_not_its_cases(tmp_path):
@@ -134,3 +141,49 @@ def test_parts_of_a_gate_are_no_decision(tmp_path):
     store(part / "candidate", [case(1)])
     done = report(tmp_path / "parts", out=tmp_path)
     assert (done.exit_code, "matgate gate --from" in done.output) == (3, True)
+
+
+def test_a_passed_gate_does_not_outvote_a_failing_run(tmp_path):
+    failing = store(tmp_path / "run", [case(2, "fail", "wrong values")], digest="another")
+    done = report(store_gate(tmp_path / "gate", "pass"), failing, out=tmp_path)
+    assert (done.exit_code, "fail: IREE" in done.output, "matgate run 2x4x4" in done.output) == (
+        1,
+        True,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"), [("--runner=sm_80", "sm_80: there"), ("absent", "no results in")]
+)
+def test_a_passed_gate_does_not_make_up_for_what_is_missing(tmp_path, more, reason):
+    done = report(store_gate(tmp_path / "gate", "pass"), more, out=tmp_path)
+    assert (done.exit_code, reason in done.output) == (3, True)
+
+
+@pytest.mark.parametrize(("verdict", "code"), [("block", 1), ("inconclusive", 3)])
+def test_a_gate_further_down_has_its_say(run, tmp_path, verdict, code):
+    second(run)
+    store_decision(run / "deep/gate", verdict)
+    assert report(run, out=tmp_path).exit_code == code
+
+
+def test_a_decision_answers_for_its_own_parts_only(tmp_path):
+    waived = store_gate(tmp_path / "parts/cpu", "block")
+    decision = store_decision(tmp_path / "decision", "pass", parts=[read_part(waived).digest])
+    assert report(decision, tmp_path / "parts", out=tmp_path).exit_code == 0
+    store_gate(waived, "block", day=10)
+    assert report(decision, tmp_path / "parts", out=tmp_path).exit_code == 1
+
+
+def test_benchmarks_whose_times_are_lost_are_no_pass(tmp_path):
+    folder = store_benchmark(tmp_path / "bench", 0.001)
+    assert report(folder, out=tmp_path).exit_code == 0
+    (folder / "benchmarks.json").unlink()
+    assert report(folder, out=tmp_path).exit_code == 3
+
+
+@pytest.mark.parametrize(("day", "words"), [(7, "built that day"), (9, "2 days old")])
+def test_the_age_of_a_night_is_told(tmp_path, day, words):
+    night = store(tmp_path / "run", [case(1)], iree="3.15.0rc20270107", day=day)
+    assert words in report(night, out=tmp_path).output

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from matgate.cases.case import Case
+from core.builds import lay_out_build
+from matgate.cases.case import Case, parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import select_all
 from matgate.errors import UsageError
@@ -82,7 +83,8 @@ def update(tmp_path):
         planned.write()
         rules = read_rules(folder, "cpu")
         for run in runs:
-            judged = map(Expectations(rules, run.iree.compiler).judge, run.cases)
+            expectations = Expectations(rules, run.iree.compiler)
+            judged = [expectations.judge(case, run.cpu_features) for case in run.cases]
             assert {case.id for case in judged if run.is_unexpected(case)} <= set(planned.unexplained)
         assert not expect.plan_update(folder, "cpu", list(runs)).diff
         return planned, rules
@@ -122,12 +124,43 @@ def test_any_failures_get_few_rules_that_cover_them_and_nothing_else(failed):
 
 def test_a_rule_names_what_the_failures_have_in_common(update):
     _, (rule,) = update(run_of("3.14.0", lambda case: with_dt(case) and case.mnk[0] >= 16))
-    assert (rule.match, str(rule.iree)) == ({"variants": ["dt"], "m": [">=16"]}, ">=3.14")
+    assert (rule.match["variants"], str(rule.iree)) == (["dt"], ">=3.14")
+    assert rule.match["shapes"] == ["16x8x3", "16x8x32", "64x8x3", "64x8x32"]
 
 
-def test_a_run_where_all_fails_says_nothing_of_other_types(update):
+@pytest.mark.parametrize(
+    "other",
+    ["2x8x3-f32_f32", "1x8x3-f64_f64", "1x8x3-f32_f32-dt", "1x8x3-f32_f32-init_acc", "1x8x3-f32_f32-with_a"],
+)
+def test_one_failure_says_nothing_of_other_cases(update, other):
     _, (rule,) = update(run_of("3.14.0", lambda case: True, CASES[:1]))
-    assert rule.match == {"types": ["f32_f32"]}
+    assert rule.covers(CASES[0]) and not rule.covers(parse_id(other))
+
+
+def test_many_shapes_give_the_spans_of_their_sizes(update):
+    cases = [Case(shapes=f"{m}x8x{m + 1}", types="f32_f32") for m in range(10, 30)]
+    _, (rule,) = update(run_of("3.14.0", lambda case: True, cases))
+    assert [rule.match[name] for name in "mnk"] == [["10..29"], ["8"], ["11..30"]]
+
+
+def test_a_rule_for_a_wrong_answer_covers_only_that_answer(matgate, write, tmp_path):
+    def run_with(operation, case="15x7x37-i8_i32-form_generic"):
+        edit = f'case "$mlir" in *i8*) mlir=$(echo "$mlir" | sed s/muli/{operation}/);; esac'
+        build = lay_out_build(tmp_path / operation, edit)
+        return matgate("run", case, "--suites", "own", "--iree", build).code
+
+    (tmp_path / "own").mkdir()
+    assert (run_with("xori"), matgate("expect").code, run_with("xori")) == (1, 0, 0)
+    assert run_with("andi") == 1
+    assert run_with("xori", "15x7x38-i8_i32-form_generic") == 1
+
+
+def test_a_rule_is_confined_to_the_cpus_that_have_its_fault(update, write):
+    write("expectations/cpu.yaml", WRITTEN)
+    bad = structs.replace(run_of("3.14.0", with_dt), cpu_features=["aarch64", "dotprod"])
+    good = structs.replace(run_of("3.14.0", never), cpu_features=["x86_64", "avx2"])
+    planned, (rule, _) = update(bad, good)
+    assert (rule.cpu_features, str(rule.iree), planned.unexplained) == (["not x86_64"], ">=3.9", [])
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,13 @@ def test_pytest_takes_a_missing_device_for_an_error(run_pytest, write):
     assert "5 errors" in done.stdout, done.stdout
 
 
+@pytest.mark.parametrize("more", [(), ("-n", 2)])
+def test_pytest_is_not_green_where_nothing_was_checked(run_pytest, write, more):
+    write("test_other.py", "def test_other(): assert True")
+    done = run_pytest(write("suite.yaml", SUITE), "test_other.py", "-k", "i4 or other", *more)
+    assert (done.returncode, "every case was skipped" in done.stdout) == (1, True), done.stdout
+
+
 def test_pytest_leaves_other_projects_alone(run_pytest, write):
     write("tests/other.yaml", "cases: [{input: 1}]")
     write("tests/broken.yaml", "include: [")

@@ -121,3 +121,13 @@ def test_a_mistake_is_named_before_any_job_is_queued(matgate, tmp_path, argument
     done = matgate("plan", argument)
     assert (done.code, (tmp_path / "outputs").exists()) == (2, False)
     assert message in done.stderr
+
+
+def test_a_gates_job_is_red_only_if_running_it_again_could_help(plan, matgate, write):
+    write("own/two.yaml", "cases: [{shapes: [4x4x4, 5x5x5], types: f32_f32}]")
+    write("own/runners/lost.yaml", "extends: cpu\ndriver: local-nothing")
+    runners = "--runner=cpu", "--runner=lost", '--runs-on={"cpu": "a", "lost": "b"}'
+    plan("two", *runners, "--shards=2", "--baseline=installed", "--suites=own")
+    assert matgate("job", "cpu-1of2").code == 0
+    lost = matgate("job", "lost-1of2")
+    assert (lost.code, "needs to be run again: cannot open the device" in lost.stderr) == (3, True)

@@ -12,16 +12,16 @@ from functools import cache as once
 from pathlib import Path
 
 from matgate.errors import NoVerdict, UsageError
+from matgate.files import discard
 from matgate.packages import store
-from matgate.packages.messages import tell
+from matgate.signatures import COMPILED_NAME
+from matgate.streams import tell
 
 PACKAGES = "packages"
 CHECKOUTS = "checkouts"
 COMPILED = "compiled"
 DEFAULT_LIMIT = "10GB"
 
-# The cache folder may hold other things, so only a file that is named by a digest counts as ours.
-_COMPILED_NAME = re.compile(r"[0-9a-f]{16,}(\.[\w.]+)?")
 _SIZE = re.compile(r"(?P<number>\d+(\.\d+)?) ?((?P<prefix>[kmgt])(?P<binary>i)?)?b?", re.IGNORECASE)
 
 
@@ -46,6 +46,11 @@ def cache_folder(requested: Path | None) -> Path:
 
     folder = platformdirs.user_cache_path("matgate")
     return _stand_in_for(folder) if _why_unwritable(folder) else folder
+
+
+def compiled_path(cache: Path, digest: str, suffix: str) -> Path:
+    """The folder may hold other things, so the name says whose file it is."""
+    return cache / COMPILED / f"{digest}.matgate.{suffix}"
 
 
 def size_limit() -> int:
@@ -119,7 +124,7 @@ def _folders(cache: Path) -> Iterator[Entry]:
 def _compiled_files(cache: Path) -> Iterator[Entry]:
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(cache / COMPILED) as files:
         for file in files:
-            if _COMPILED_NAME.fullmatch(file.name) and file.is_file(follow_symlinks=False):
+            if COMPILED_NAME.fullmatch(file.name) and file.is_file(follow_symlinks=False):
                 with suppress(FileNotFoundError):
                     status = file.stat()
                     yield Entry(COMPILED, Path(file.path), status.st_size, status.st_mtime)
@@ -128,5 +133,5 @@ def _compiled_files(cache: Path) -> Iterator[Entry]:
 def _remove(entry: Entry) -> bool:
     if entry.kind != COMPILED:
         return store.remove(entry.path)
-    entry.path.unlink(missing_ok=True)
+    discard(entry.path)
     return True

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from enum import IntEnum
+from pathlib import Path
 
 
 class ExitCode(IntEnum):
@@ -11,6 +12,13 @@ class ExitCode(IntEnum):
     USAGE = 2
     NO_VERDICT = 3
     INTERRUPTED = 130
+
+
+def decide(*, checked: bool, failed: bool, whole: bool) -> ExitCode:
+    """The one way to a verdict of success: something was checked, nothing failed, and nothing is missing."""
+    if failed:
+        return ExitCode.FAILED
+    return ExitCode.OK if checked and whole else ExitCode.NO_VERDICT
 
 
 class MatgateError(Exception):
@@ -23,6 +31,14 @@ class UsageError(MatgateError):
     """Wrong arguments, a bad file, or nothing selected."""
 
     exit_code = ExitCode.USAGE
+
+
+class InTheWay(UsageError):
+    def __init__(self, path: Path, option: str = "--out") -> None:
+        super().__init__(
+            f"{path} is in the way, and matgate did not write it."
+            f" Move it, or choose another folder with {option}"
+        )
 
 
 class NoVerdict(MatgateError):

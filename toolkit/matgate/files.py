@@ -1,6 +1,10 @@
-"""Writing files whole or not at all, and reading the JSON files that matgate stamps."""
+"""Writing, moving and removing files, and reading the JSON files that matgate stamps.
+
+Every file outside a scratch folder is replaced or removed here, and only if matgate wrote it.
+"""
 
 import fcntl
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +13,8 @@ from typing import TypeVar
 
 import msgspec
 
-from matgate.errors import NoVerdict
+from matgate.errors import InTheWay, NoVerdict
+from matgate.signatures import is_free, is_ours
 
 Record = TypeVar("Record")
 
@@ -18,7 +23,43 @@ class _Stamp(msgspec.Struct):
     format: int
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def require_free(*paths: Path) -> None:
+    """For a command to call before its work, which would otherwise be done for nothing."""
+    for path in paths:
+        if not is_free(path):
+            raise InTheWay(path)
+
+
+def write(path: Path, content: bytes | str) -> None:
+    """The file appears whole or not at all."""
+    require_free(path)
+    _replace(path, content)
+
+
+def edit(path: Path, content: str) -> None:
+    """For a file of the user's that they asked matgate to change."""
+    _replace(path.resolve(), content)
+
+
+def discard(path: Path) -> None:
+    """Leaves alone what matgate did not write."""
+    if is_ours(path):
+        path.unlink(missing_ok=True)
+
+
+def discard_below(folder: Path) -> None:
+    for path in list(folder.rglob("*")):
+        discard(path)
+
+
+def set_aside(path: Path, suffix: str = ".previous") -> None:
+    """Renames a file of matgate's, so that it neither looks current nor is lost."""
+    if is_ours(path):
+        suffixes = itertools.chain([suffix], (f"{suffix}-{number}" for number in itertools.count(2)))
+        path.replace(next(filter(is_free, map(path.with_suffix, suffixes))))
+
+
+def _replace(path: Path, content: bytes | str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
@@ -31,7 +72,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def write_json(path: Path, record: object) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
+    write(path, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
 
 
 @contextmanager
@@ -51,12 +92,13 @@ def locked(folder: Path, wait: bool = False) -> Iterator[None]:
         os.close(handle)
 
 
-def read_stamped(path: Path, kind: type[Record], supported_format: int) -> Record:
+def read_stamped(path: Path, kind: type[Record], supported_format: int, remedy: str = "") -> Record:
     try:
         content = path.read_bytes()
         found = msgspec.json.decode(content, type=_Stamp).format
         if found != supported_format:
-            raise NoVerdict(f"{path} has format {found}, and this matgate reads format {supported_format}")
+            problem = f"{path} has format {found}, and this matgate reads format {supported_format}"
+            raise NoVerdict(f"{problem}. {remedy}" if remedy else problem)
         return msgspec.json.decode(content, type=kind)
     except OSError as error:
         raise NoVerdict(f"cannot read {path}: {error.strerror}") from error

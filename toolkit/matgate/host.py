@@ -40,19 +40,55 @@ def cpu_identity() -> str:
     return " ".join([*named, *sorted(_features())]) if info else platform.node()
 
 
-def missing_features(needed: Iterable[str]) -> list[str]:
-    """By LLVM's names. The architecture, such as x86_64 or aarch64, counts as a feature."""
-    return [name for name in needed if _plain(_LINUX_NAMES.get(name, name)) not in _features()]
+def missing_features(needed: Iterable[str], present: Iterable[str] | None = None) -> list[str]:
+    """By LLVM's names. The architecture, such as x86_64, counts as one. `present` defaults to this CPU's."""
+    if present is None:
+        return [name for name in needed if _plain(_LINUX_NAMES.get(name, name)) not in _features()]
+    known = set(map(_plain, present))
+    return [name for name in needed if _plain(name) not in known]
 
 
-def features_needed_by(module: bytes) -> list[str]:
+def target_features(module: bytes) -> list[str]:
+    """The architecture and the features that a module was compiled for. Empty if it is for no CPU."""
+    architecture, signed = _target_of(module)
+    return [architecture, *sorted(_enabled(signed))] if architecture else []
+
+
+def masked_features(module: bytes) -> list[str]:
+    """The vector features that the target's CPU model has, and that its virtual machine takes away."""
+    _, signed = _target_of(module)
+    offered = {name[1:] for name in signed if name.startswith("+")}
+    return sorted(filter(_CHECKABLE.fullmatch, offered - _enabled(signed)))
+
+
+def _target_of(module: bytes) -> tuple[str, list[str]]:
     """A module describes its target in the message that it gives when no device fits."""
     target = re.search(rb'#hal\.executable\.target<"llvm-cpu", "\w+-\w+-(\w+)"([ -~]*)', module)
     if not target:
-        return []
-    listed = re.search(r'cpu_features = "([^"]*)"', target[2].decode())
-    enabled = {name[1:] for name in listed[1].split(",") if name.startswith("+")} if listed else set()
-    return [target[1].decode().replace("arm_64", "aarch64"), *sorted(filter(_CHECKABLE.fullmatch, enabled))]
+        return "", []
+    architecture = target[1].decode().replace("arm_64", "aarch64")
+    listed = re.search(r'cpu_features = "([^"]+)"', target[2].decode())
+    return architecture, listed[1].split(",") if listed else []
+
+
+def features_needed_by(module: bytes) -> list[str]:
+    """Those of its target's features whose absence can be seen on a machine."""
+    architecture, *features = target_features(module) or [""]
+    return [architecture, *filter(_CHECKABLE.fullmatch, features)] if architecture else []
+
+
+def _enabled(signed_features: list[str]) -> set[str]:
+    """The model's features come first and the machine's after them, so the last sign counts."""
+    enabled: set[str] = set()
+    for signed in signed_features:
+        sign, name = signed[0], signed[1:]
+        if sign == "+":
+            enabled.add(name)
+        elif name == "avx512f":  # All of AVX-512 rests on it.
+            enabled = {other for other in enabled if not other.startswith("avx512")}
+        else:
+            enabled.discard(name)
+    return enabled
 
 
 @cache

@@ -13,8 +13,20 @@ from typing import Any, Self
 
 # Leads a child's process group, and kills the group once its pipe from matgate closes.
 _GUARD = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
-# A program does not send these to itself: they come from a person or the out-of-memory killer.
-_OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
+# A program does not send these to itself: they come from a person, a limit or the out-of-memory killer.
+_OUTSIDE_SIGNALS = {
+    signal.SIGKILL,
+    signal.SIGTERM,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGHUP,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGXCPU,
+    signal.SIGXFSZ,
+}
+_SHELL_SIGNAL_BASE = 128  # A shell passes on its child's signal as this plus the signal's number.
 
 Command = Sequence[str | Path]
 
@@ -33,7 +45,8 @@ class Finished:
 
 
 def killed_from_outside(returncode: int) -> bool:
-    return -returncode in _OUTSIDE_SIGNALS
+    """Also where a shell stood between, as it does in a wrapper script and around IREE's linker."""
+    return -returncode in _OUTSIDE_SIGNALS or returncode - _SHELL_SIGNAL_BASE in _OUTSIDE_SIGNALS
 
 
 def describe_exit(returncode: int) -> str:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from matgate.cases.case import Case
 from matgate.files import read_stamped
 from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.results import Host, Outcome, Selection
+from matgate.verdicts.results import Host, Outcome, Results, Selection
 
 FORMAT = 1
 BENCHMARKS_FILE = "benchmarks.json"
@@ -98,9 +98,14 @@ class Benchmarks(Struct, frozen=True, kw_only=True):
     def timed(self) -> list[Benchmark]:
         return [benchmark for benchmark in self.measured if benchmark.samples]
 
-    @property
-    def has_errors(self) -> bool:
-        return not self.complete or any(benchmark.outcome == "error" for benchmark in self.measured)
+
+def why_untimed(verified: Results, benchmarks: Benchmarks | None) -> str | None:
+    """Why benchmarks give no verdict, whatever their verification says."""
+    if benchmarks is None or not benchmarks.complete:
+        return "not every benchmark was timed"
+    if any(benchmark.outcome == "error" for benchmark in benchmarks.measured):
+        return "some benchmarks could not be timed"
+    return None if benchmarks.timed or verified.options.compile_only else "nothing was timed"
 
 
 def read_benchmarks(path: Path) -> Benchmarks:

@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from matgate.bench.benchmarks_file import CompileStats
 from matgate.bench.compile_stats import measure_compiling
-from matgate.bundles.build import build_bundle, clear_bundle
-from matgate.bundles.manifest import Bundle, Entry, open_bundle
+from matgate.bundles.build import build_bundle
+from matgate.bundles.manifest import MANIFEST_FILE, MODULES_FOLDER, REBUILD, Bundle, Entry, open_bundle
 from matgate.cases.case import Case
-from matgate.files import read_stamped, write_json
+from matgate.files import discard, discard_below, read_stamped, require_free, write_json
 from matgate.host import describe_host
 from matgate.pipeline import Run
 from matgate.settings import SILENT, Progress
@@ -83,17 +83,19 @@ def build_benchmarks(
 
 def record_no_benchmarks(folder: Path) -> None:
     write_json(folder / _RECORD_FILE, BuildRecord(has_benchmarks=False, host=describe_host()))
-
-
-def clear_benchmarks(folder: Path) -> None:
-    (folder / _RECORD_FILE).unlink(missing_ok=True)
     for name in _VERIFIED, _REPEATED:
-        clear_bundle(folder / name)
+        discard(folder / name / MANIFEST_FILE)
+        discard_below(folder / name / MODULES_FOLDER)
+
+
+def require_room_for_bundle(folder: Path) -> None:
+    manifests = [folder / name / MANIFEST_FILE for name in (".", _VERIFIED, _REPEATED)]
+    require_free(folder / _RECORD_FILE, *manifests)
 
 
 def open_benchmarks(folder: Path) -> BenchmarkBundle | None:
     """None for a bundle that was built without any."""
-    record = read_stamped(folder / _RECORD_FILE, BuildRecord, FORMAT)
+    record = read_stamped(folder / _RECORD_FILE, BuildRecord, FORMAT, REBUILD)
     if not record.has_benchmarks:
         return None
     verified = open_bundle(folder / _VERIFIED)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 
 from matgate.bundles.batching import compile_batch, make_batches
@@ -10,21 +11,21 @@ from matgate.bundles.compiler import Attempt, compile_jobs
 from matgate.bundles.manifest import (
     MANIFEST_FILE,
     MODULES_FOLDER,
-    SUITES_FOLDER,
     Bundle,
     Entry,
     Manifest,
     digest,
+    module_path,
 )
 from matgate.bundles.plan import Job, Plan, plan_canary
 from matgate.cases.case import Case
-from matgate.cases.flags import flag_name
+from matgate.cases.flags import digest_named_files, flag_name
 from matgate.cases.folder import SHAPES_FILE, SuitesFolder
 from matgate.cases.runner import Runner
 from matgate.cases.selection import select_all
 from matgate.errors import UsageError
-from matgate.files import write_atomically, write_json
-from matgate.host import features_needed_by
+from matgate.files import discard, require_free, write, write_json
+from matgate.host import features_needed_by, masked_features, target_features
 from matgate.packages.toolchain import Compiler, Toolchain
 from matgate.processes import Children
 from matgate.settings import SILENT, Progress, Settings
@@ -41,11 +42,12 @@ def build_bundle(
     selection: Selection | None = None,
     progress: Progress = SILENT,
     likely_to_fail: Callable[[Case], bool] = lambda case: False,
+    carried: dict[str, bytes] | None = None,
 ) -> Bundle:
     """Functions that are `likely_to_fail` are compiled alone, which spares their batches."""
     compiler = toolchain.compiler
     assert compiler
-    clear_bundle(folder)
+    require_free(folder / MANIFEST_FILE)
     canary = plan_canary(runner, compiler.version, settings.flags)
     plans = [Plan(case, runner, compiler.version, settings.flags) for case in cases]
     wanted = [plan for plan in (canary, *plans) if not plan.skip_reason]
@@ -59,7 +61,7 @@ def build_bundle(
         attempts[job] = attempt
         if attempt.module and attempt.module not in names:
             names[attempt.module] = name = digest(attempt.module)
-            write_atomically(folder / MODULES_FOLDER / f"{name}.vmfb", attempt.module)
+            write(module_path(folder, name), attempt.module)
 
     def entry(plan: Plan) -> Entry:
         if plan.skip_reason:
@@ -82,37 +84,58 @@ def build_bundle(
         runner=runner.label,
         driver=runner.driver,
         iree=toolchain.info,
-        fingerprint=fingerprint(compiler, runner),
+        fingerprint=fingerprint(compiler, runner, settings.flags),
         flags=settings.flags,
         selection=selection or select_all(cases),
         canary=entry(canary),
+        cpu_features=target_features(attempts[canary.job].module or b""),
+        named_files=files_named_by(cases),
+        carried=carried or {},
         needs={name: features_needed_by(module) for module, name in names.items() if module},
         entries=[entry(plan) for plan in plans],
     )
-    write_json(folder / MANIFEST_FILE, manifest)  # Last, so that a bundle that has one is whole.
+    # Until this moment an earlier bundle in the folder is whole, and from it on the new one is.
+    write_json(folder / MANIFEST_FILE, manifest)
+    wanted_files = {module_path(folder, name) for name in names.values()}
+    for path in set(folder.glob(f"{MODULES_FOLDER}/*")) - wanted_files:
+        discard(path)
     return Bundle(folder.absolute(), manifest)
 
 
-def fingerprint(compiler: Compiler, runner: Runner) -> str:
-    """Changes when the compiler is rebuilt, or the runner's file is edited."""
-    return digest(f"{compiler.fingerprint} {runner!r}".encode())
+def fit_to_cpu(runner: Runner, compiler: Compiler, settings: Settings) -> Runner:
+    """IREE plans for features that a virtual machine masks, and then fails on the plainest matmuls.
+
+    There, the CPU is named by the features that it really has.
+    """
+    if not runner.driver.startswith("local"):
+        return runner
+    job = plan_canary(runner, compiler.version, ()).job
+    [(_, attempt)] = _attempts([job], {job}, runner, compiler, replace(settings, fresh=False), SILENT)
+    module = attempt.module or b""
+    if not masked_features(module):
+        return runner
+    _, *features = target_features(module)
+    listed = ",".join(f"+{name}" for name in features)
+    stand_in = "--iree-llvmcpu-target-cpu=generic", f"--iree-llvmcpu-target-cpu-features={listed}"
+    return replace(runner, cpu_stand_in=stand_in)
 
 
-def carry_expectations(suites: SuitesFolder, label: str, folder: Path) -> None:
+def fingerprint(compiler: Compiler, runner: Runner, flags: tuple[str, ...]) -> str:
+    """Changes with the runner's file, and with the files that its flags or the user's name."""
+    layers = [runner.flags, *(variant.flags for variant in runner.variants.values())]
+    own = [flag for layer in layers for flag in layer.at(compiler.version)]
+    named_files = digest_named_files(dict.fromkeys([*own, *flags]))
+    return digest(f"{replace(runner, cpu_stand_in=())!r} {named_files}".encode())
+
+
+def files_named_by(cases: list[Case]) -> list[str]:
+    return digest_named_files(dict.fromkeys(flag for case in cases for flag in case.flags))
+
+
+def expectations_to_carry(suites: SuitesFolder, label: str) -> dict[str, bytes]:
     """With the shape sets that they may name."""
-    carried = SuitesFolder(folder / SUITES_FOLDER)
-    for source in suites.expectations_path(label), suites.root / SHAPES_FILE:
-        target = carried.root / source.relative_to(suites.root)
-        target.unlink(missing_ok=True)
-        if source.exists():
-            write_atomically(target, source.read_bytes())
-
-
-def clear_bundle(folder: Path) -> None:
-    """Removes an earlier bundle's files, and nothing else."""
-    (folder / MANIFEST_FILE).unlink(missing_ok=True)
-    for module in folder.glob(f"{MODULES_FOLDER}/{'[0-9a-f]' * 32}.vmfb"):
-        module.unlink()
+    paths = [suites.expectations_path(label), suites.root / SHAPES_FILE]
+    return {str(path.relative_to(suites.root)): path.read_bytes() for path in paths if path.exists()}
 
 
 def _attempts(

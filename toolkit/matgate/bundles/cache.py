@@ -1,7 +1,7 @@
 """The compile cache: one small record for each function, and one file for each module."""
 
-import hashlib
 import os
+import resource
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,12 +11,13 @@ import msgspec
 from matgate.bundles.compiler import Attempt
 from matgate.bundles.manifest import digest
 from matgate.bundles.plan import Job
-from matgate.caches import COMPILED
-from matgate.files import write_atomically
+from matgate.caches import compiled_path
+from matgate.cases.flags import digest_named_files
+from matgate.files import discard, write
 from matgate.host import cpu_identity
 from matgate.verdicts.results import Observed, Stage
 
-_FORMAT = 1  # Part of the key. Raise it when attempts are judged or worded differently.
+_FORMAT = 2  # Part of the key. Raise it when attempts are judged or worded differently.
 
 
 class _Record(msgspec.Struct):
@@ -29,8 +30,8 @@ class _Record(msgspec.Struct):
 
 class CompileCache:
     def __init__(self, root: Path, fingerprint: str, alone: bool) -> None:
-        self._folder = root / COMPILED
-        self._salt = [_FORMAT, fingerprint, alone]
+        self._root = root
+        self._salt = [_FORMAT, fingerprint, alone, _memory_limits()]
         self._read_module = cache(self._read_whole_module)
         self._describe_flags = cache(_describe_flags)
 
@@ -49,26 +50,26 @@ class CompileCache:
         # A full disk is no reason to lose what has been compiled.
         with suppress(OSError):
             for module, name in names.items():
-                write_atomically(self._folder / f"{name}.vmfb", module)
+                write(compiled_path(self._root, name, "vmfb"), module)
             for job, attempt in keep.items():
                 record = _Record(
                     attempt.observed, attempt.stage, attempt.message, names.get(attempt.module or b"")
                 )
-                write_atomically(self._path(job), msgspec.json.encode(record))
+                write(self._path(job), msgspec.json.encode(record))
 
     def _path(self, job: Job) -> Path:
         key = [self._salt, job.function.text, self._describe_flags(job.flags), job.evidence]
-        return self._folder / f"{digest(msgspec.json.encode(key))}.json"
+        return compiled_path(self._root, digest(msgspec.json.encode(key)), "json")
 
     def _read_whole_module(self, name: str) -> bytes:
-        module = _read_and_touch(self._folder / f"{name}.vmfb")
+        module = _read_and_touch(compiled_path(self._root, name, "vmfb"))
         if digest(module) != name:
             raise ValueError("the module is damaged")
         return module
 
 
 def forget_module(root: Path, name: str) -> None:
-    (root / COMPILED / f"{name}.vmfb").unlink(missing_ok=True)
+    discard(compiled_path(root, name, "vmfb"))
 
 
 def _read_and_touch(path: Path) -> bytes:
@@ -77,12 +78,12 @@ def _read_and_touch(path: Path) -> bytes:
 
 
 def _describe_flags(flags: tuple[str, ...]) -> list[str]:
-    """With what they refer to: the CPU behind `host`, and a file's content, such as a tuning spec's."""
-    described = list(flags)
-    for value in (flag.partition("=")[2] for flag in flags):
-        if value == "host":
-            described.append(cpu_identity())
-        with suppress(OSError, ValueError):
-            if Path(value).is_file():
-                described.append(hashlib.sha256(Path(value).read_bytes()).hexdigest())
-    return described
+    """With what they refer to: the CPU behind `host`, and the content of files."""
+    for_this_cpu = any(flag.endswith("=host") for flag in flags)
+    return [*flags, *digest_named_files(flags), cpu_identity() if for_this_cpu else ""]
+
+
+def _memory_limits() -> list[int]:
+    """A compiler that meets one of these can crash as if by its own fault."""
+    kinds = resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_STACK
+    return [resource.getrlimit(kind)[0] for kind in kinds]

@@ -6,16 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from matgate.bundles.evidence import DUMP_FLAGS, missing_evidence
+from matgate.bundles.mishaps import failed_in_linker, machine_trouble
 from matgate.bundles.plan import Job
 from matgate.packages.toolchain import Compiler
-from matgate.processes import Children, Finished, describe_exit, killed_from_outside
+from matgate.processes import Children, Finished, describe_exit
 from matgate.verdicts.results import Observed, Stage
 
-_MACHINE_TROUBLE = re.compile(
-    r"No space left on device|Disk quota exceeded|File too large|IO failure on output stream"
-    r"|std::bad_alloc|LLVM ERROR: out of memory|Cannot allocate memory"
-    r"|error while loading shared libraries|Too many open files"
-)
 _REJECTED_FLAG = re.compile(r"Unknown command line argument '.*?'|for the --?\S+ option: .*")
 _SOURCE = "matmuls.mlir"
 _MESSAGE_LINES = 25
@@ -52,7 +48,8 @@ def compile_jobs(
             if not output.exists() or not (module := output.read_bytes()):
                 return _error("the compiler reported success, but wrote no module")
             if missing := missing_evidence(first.evidence, dumps):
-                return Attempt("fail", "evidence", missing, finished.seconds)
+                # The module is kept and run, since a wrong answer matters more than the path to it.
+                return Attempt("fail", "evidence", missing, finished.seconds, module=module)
             return Attempt("compiled", seconds=finished.seconds, module=module)
         if mishap := _mishap(finished, compiler, timeout):
             return mishap
@@ -64,7 +61,14 @@ def compile_jobs(
                 return _error(
                     f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"
                 )
-    return Attempt("fail", "compile", message, finished.seconds, suspects=_suspects(jobs, finished.stderr))
+    return Attempt(
+        "fail",
+        "compile",
+        message,
+        finished.seconds,
+        repeatable=not failed_in_linker(finished),
+        suspects=_suspects(jobs, finished.stderr),
+    )
 
 
 def _error(message: str) -> Attempt:
@@ -76,11 +80,8 @@ def _mishap(finished: Finished, compiler: Compiler, timeout: float) -> Attempt |
     if finished.timed_out:
         message = f"the compiler timed out after {timeout:g} s"
         return Attempt("fail", "compile", message, timeout, repeatable=False)
-    if killed_from_outside(finished.returncode):
-        ending = describe_exit(finished.returncode)
-        return _error(f"the compiler was killed by {ending}, perhaps for lack of memory")
-    if trouble := _MACHINE_TROUBLE.search(finished.stderr):
-        return _error(f"the machine failed the compiler: {trouble[0]}")
+    if trouble := machine_trouble(finished):
+        return _error(trouble)
     if rejected := _REJECTED_FLAG.search(finished.stderr):
         attempt = _error(f"IREE {compiler.version} does not take a flag: {rejected[0]}")
         return replace(attempt, flag_rejected=True)

@@ -12,10 +12,10 @@ from matgate.files import read_stamped
 from matgate.packages.toolchain import IreeInfo
 from matgate.verdicts.results import Observed, Selection, Stage
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_FILE = "manifest.json"
 MODULES_FOLDER = "modules"
-SUITES_FOLDER = "carried-suites"  # What it takes to judge a bundle that was built with `--suites`.
+REBUILD = "Build the bundle again with this matgate"
 # Raise it with any change to the oracle's values. Baked constants must be those that the reference uses.
 GENERATOR_VERSION = 1
 
@@ -49,6 +49,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     flags: tuple[str, ...]
     selection: Selection
     canary: Entry
+    cpu_features: list[str]  # Of the runner's target. Empty where that is no CPU.
+    named_files: list[str]  # Digests of the files that the cases' own flags name.
+    # What it takes to judge a bundle that was built with `--suites`: files of that folder, by their paths.
+    carried: dict[str, bytes]
     needs: dict[str, list[str]]  # By module: the CPU features that its code may use.
     entries: list[Entry]
 
@@ -59,12 +63,16 @@ class Bundle:
     manifest: Manifest
 
     def module_path(self, module: str) -> Path:
-        return self.folder / MODULES_FOLDER / f"{module}.vmfb"
+        return module_path(self.folder, module)
+
+
+def module_path(folder: Path, module: str) -> Path:
+    return folder / MODULES_FOLDER / f"{module}.matgate.vmfb"
 
 
 def open_bundle(folder: Path) -> Bundle:
     """Checks that it is whole, so that damage on the way is never taken for a fault of IREE's."""
-    bundle = Bundle(folder.absolute(), read_stamped(folder / MANIFEST_FILE, Manifest, FORMAT))
+    bundle = Bundle(folder.absolute(), read_stamped(folder / MANIFEST_FILE, Manifest, FORMAT, REBUILD))
     manifest = bundle.manifest
     if manifest.generator != GENERATOR_VERSION:
         raise NoVerdict(

@@ -1,5 +1,6 @@
 """What to compile for a case: its function and its final flags, or why it cannot apply."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,8 @@ class Plan:
         self.variant = runner.variants[case.variants]
         self.allowance = runner.rounding_units.get(case.types, 0)
         self.flags = merge_flags(runner.flags.at(version), self.variant.flags.at(version), case.flags, flags)
+        if _cpu_flags(self.flags) == _cpu_flags(merge_flags(runner.flags.at(version))):
+            self.flags = merge_flags(self.flags, runner.cpu_stand_in)
         self._version = version
 
     @cached_property
@@ -64,4 +67,9 @@ class Plan:
 def plan_canary(runner: Runner, version: str, flags: tuple[str, ...]) -> Plan:
     """Of the user's flags it takes only those that change the runner's target."""
     own = {flag_name(flag) for flag in runner.flags.at(version)}
-    return Plan(CANARY, runner, version, tuple(flag for flag in flags if flag_name(flag) in own))
+    retargeting = [flag for flag in flags if flag_name(flag) in own or _cpu_flags([flag])]
+    return Plan(CANARY, runner, version, tuple(retargeting))
+
+
+def _cpu_flags(flags: Iterable[str]) -> list[str]:
+    return [flag for flag in flags if flag_name(flag).startswith("iree-llvmcpu-target-")]

@@ -25,8 +25,13 @@ class Element:
         return self.kind in ("signed", "unsigned")
 
     @property
-    def is_packed(self) -> bool:
+    def is_sub_byte(self) -> bool:
         return self.bits < 8
+
+    @property
+    def is_packed(self) -> bool:
+        """IREE packs only widths that are a power of two. A 6-bit value takes a whole byte."""
+        return self.bits == 4
 
     @property
     def bytes(self) -> int:

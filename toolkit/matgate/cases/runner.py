@@ -43,6 +43,8 @@ class Runner:
     rounding_units: dict[str, int]  # By types: the allowance that `exact` data gets.
     benchmark_repeat: int = 1  # Dispatches per timed call, to hide a GPU's launch cost.
     compile_timeout: int = 120  # Seconds, for one function.
+    # Where the runner's own CPU flags cannot be used as they are: flags that name the same CPU.
+    cpu_stand_in: tuple[str, ...] = ()
 
 
 def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
@@ -52,6 +54,10 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
     if "driver" not in last:
         raise Node(path, 1, "").error("'driver' is missing: the runtime's driver, such as cuda or hip")
     schedules = read_yaml(find("config/schedules.yaml"), ["schedules"], ["schedules"])["schedules"].mapping()
+
+    def number(key: str, default: int) -> int:
+        return last[key].parse(parse_positive) if key in last else default
+
     return Runner(
         label=path.stem,
         driver=last["driver"].text(),
@@ -62,7 +68,8 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
             types: node.parse(parse_positive)
             for types, node in _merged(layers, "rounding_units", "types").items()
         },
-        **{key: last[key].parse(parse_positive) for key in _NUMBERS if key in last},
+        benchmark_repeat=number("benchmark_repeat", Runner.benchmark_repeat),
+        compile_timeout=number("compile_timeout", Runner.compile_timeout),
     )
 
 

@@ -1,7 +1,6 @@
 """The `matgate` command: finds the subcommands, and turns errors into exit codes."""
 
 import importlib
-import os
 import pkgutil
 import signal
 import sys
@@ -12,6 +11,7 @@ import click
 
 from matgate.cli import commands
 from matgate.errors import ExitCode, MatgateError
+from matgate.streams import abandon_stdout, protect_streams, tell
 
 
 class _Commands(click.Group):
@@ -29,7 +29,7 @@ class _Commands(click.Group):
             super().invoke(ctx)
         except BrokenPipeError:
             # Left to click this would be exit 1, which means that IREE failed.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            abandon_stdout()
             sys.exit(ExitCode.INTERRUPTED)
 
 
@@ -45,6 +45,7 @@ def matgate() -> None:
 
 
 def main() -> NoReturn:
+    protect_streams()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
@@ -57,6 +58,7 @@ def main() -> NoReturn:
     except MatgateError as error:
         _stop(str(error), error.exit_code)
     except OSError as error:
+        abandon_stdout()
         _stop(str(error), ExitCode.NO_VERDICT)
     except Exception:
         traceback.print_exc()
@@ -64,5 +66,5 @@ def main() -> NoReturn:
 
 
 def _stop(message: str, code: ExitCode) -> NoReturn:
-    click.echo(f"matgate: {message}", err=True)
+    tell(message)
     sys.exit(code)

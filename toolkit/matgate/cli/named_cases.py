@@ -7,10 +7,9 @@ from matgate.cases.case import Case
 from matgate.cases.folder import open_suites
 from matgate.cases.selection import load_cases, looks_like_id
 from matgate.cases.suite import SECTIONS
-from matgate.cli.earlier import read_previous
 from matgate.cli.requests import Selected, SelectionRequest
 from matgate.errors import UsageError
-from matgate.verdicts.results import RESULTS_FILE
+from matgate.verdicts.results import RESULTS_FILE, read_results
 
 
 def select_named(selection: SelectionRequest, cache: Path, results: Path) -> Selected:
@@ -32,8 +31,8 @@ def select_named(selection: SelectionRequest, cache: Path, results: Path) -> Sel
 
 
 def _look_up(case_id: str, selection: SelectionRequest, cache: Path, results: Path) -> Case:
-    previous = read_previous(results / RESULTS_FILE if results.is_dir() else results)
-    known = {case.id: case.axes for case in previous.cases} if previous else {}
+    path = results / RESULTS_FILE if results.is_dir() else results
+    known = {case.id: case.axes for case in read_results(path).cases} if path.exists() else {}
     if case_id not in known:
         folder = open_suites(selection.source, cache)
         runner = folder.runner(selection.runner)

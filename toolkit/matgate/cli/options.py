@@ -75,19 +75,6 @@ def out_option(
     return click.option("--out", type=FOLDER, default=default, show_default=True, help=purpose)
 
 
-def holding_out(command: Command) -> Command:
-    """Sets earlier reports aside before the other options are acted on, since that can fail."""
-
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        from matgate.verdicts.recorder import output_folder
-
-        with output_folder(arguments["out"]):
-            command(**arguments)
-
-    return wrapper
-
-
 no_expectations_option = click.option(
     "--no-expectations", is_flag=True, help="Report known failures as failures."
 )

@@ -7,18 +7,18 @@ from msgspec import structs
 
 from matgate.bench.bundle import open_benchmarks
 from matgate.bench.workload import Chosen, Workload
-from matgate.bundles.manifest import SUITES_FOLDER, Bundle, open_bundle
-from matgate.cases.folder import SuitesFolder, open_suites
+from matgate.bundles.manifest import Bundle, open_bundle
+from matgate.cases.folder import open_suites
 from matgate.cases.selection import looks_like_id
 from matgate.cases.suite import SECTIONS, Section
 from matgate.cli.options import was_given
 from matgate.cli.requests import IreeRequest, SelectionRequest
-from matgate.errors import UsageError
+from matgate.errors import NoVerdict, UsageError
 from matgate.packages.resolve import resolve_bundle_runtime
 from matgate.packages.toolchain import Toolchain
 from matgate.pipeline import Run
 from matgate.settings import Settings
-from matgate.verdicts.expectations import Expectations, read_rules
+from matgate.verdicts.expectations import Expectations, read_carried_rules, read_rules
 
 Sections = dict[Section, Chosen]
 
@@ -61,6 +61,8 @@ def from_bundle(
 ) -> Workload:
     bundle = open_bundle(path)
     benchmarks = open_benchmarks(path) if "benchmarks" in wanted else None
+    if benchmarks and _origin(benchmarks.verified) != _origin(bundle):
+        raise NoVerdict(f"{path} is a mix of two builds, of which one was stopped. Build it again")
     held: dict[Section, Bundle | None] = {
         "cases": bundle,
         "benchmarks": benchmarks.verified if benchmarks else None,
@@ -82,6 +84,11 @@ def from_bundle(
     return Workload(_bundle_run(bundle, request, iree, settings, judging), sections, benchmarks, judging)
 
 
+def _origin(bundle: Bundle) -> tuple[object, ...]:
+    manifest = bundle.manifest
+    return manifest.runner, manifest.iree, manifest.fingerprint, manifest.flags
+
+
 def _bundle_run(
     bundle: Bundle, selection: SelectionRequest, iree: IreeRequest, settings: Settings, judging: bool
 ) -> Run:
@@ -100,11 +107,10 @@ def _bundle_run(
 
     rules = []
     if judging:
-        carried = manifest.selection.source and not selection.source
-        folder = (
-            SuitesFolder(path / SUITES_FOLDER) if carried else open_suites(selection.source, settings.cache)
-        )
-        rules = read_rules(folder, manifest.runner)
+        if manifest.selection.source and not selection.source:
+            rules = read_carried_rules(manifest.carried, manifest.runner)
+        else:
+            rules = read_rules(open_suites(selection.source, settings.cache), manifest.runner)
     toolchain = Toolchain(info=manifest.iree, compiler=None, runtime=None)
     if not settings.compile_only:
         toolchain = resolve_bundle_runtime(manifest.iree, settings.cache, iree.runtime_spec)

@@ -1,7 +1,10 @@
 """A device through the runtime's Python bindings. Only a worker imports this."""
 
+import ctypes
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from matgate.oracle.numbers import poison
 from matgate.oracle.stream import Array
 
 _POISON_WORDS = 512
+_M_PERTURB = -6  # From glibc's malloc.h.
 
 
 class BindingsDevice:
@@ -26,10 +30,25 @@ class BindingsDevice:
         iree.flags.parse_flags(*flags)
         self._driver_name = uri.partition(":")[0]
         self._driver = iree.get_driver(self._driver_name)
-        self._device = self._driver.create_device_by_uri(uri)
+        self._uri = uri
         self._instance = iree.VmInstance()
-        self._hal = iree.create_hal_module(self._instance, self._device)
+        self._open()
+
+    def _open(self) -> None:
         self._loaded: tuple[Path, Any, Any] | None = None
+        self._device = self._driver.create_device_by_uri(self._uri)
+        self._hal = self._iree.create_hal_module(self._instance, self._device)
+
+    @contextmanager
+    def cleared_memory(self) -> Iterator[None]:
+        """A device keeps a pool of used buffers, so it is opened anew while malloc gives only zeros."""
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_PERTURB, 0xFF)  # New memory is filled with the complement of this.
+        try:
+            self._open()
+            yield
+        finally:
+            libc.mallopt(_M_PERTURB, 0)
 
     def siblings(self) -> dict[str, str]:
         found = self._driver.query_available_devices()

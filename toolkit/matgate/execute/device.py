@@ -1,5 +1,6 @@
 """What a worker needs of a device, however it reaches it."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -27,5 +28,8 @@ class Returned:
 class Device(Protocol):
     def siblings(self) -> dict[str, str]:
         """Every device of this one's driver: names by URI."""
+
+    def cleared_memory(self) -> AbstractContextManager[None]:
+        """Calls within it find nothing that earlier ones left in a CPU's memory."""
 
     def call(self, module: Path, function: str, inputs: Inputs) -> Returned: ...

@@ -28,6 +28,7 @@ class Check(Struct, frozen=True):
     module: Path
     repeat: int
     window: int
+    on_cpu: bool
 
 
 class Finding(Struct, frozen=True):

@@ -26,7 +26,10 @@ _CANARY_SECONDS = 30
 
 def observation(entry: Entry, finding: Finding | None = None, seconds: float = 0.0) -> CaseResult:
     """Without a finding, what compiling showed."""
-    finding = finding or Finding(entry.observed, entry.stage, entry.message)
+    # Missing evidence stands unless running showed something graver.
+    if finding is None or (entry.stage == "evidence" and finding.observed not in ("fail", "error")):
+        seconds = seconds if finding and finding.observed == "pass" else 0.0
+        finding = Finding(entry.observed, entry.stage, entry.message)
     return CaseResult(
         id=entry.case.id,
         outcome=finding.observed,
@@ -35,7 +38,7 @@ def observation(entry: Entry, finding: Finding | None = None, seconds: float = 0
         message=finding.message,
         axes=entry.case,
         compile_seconds=entry.compile_seconds,
-        run_seconds=round(seconds, 4),
+        run_seconds=round(seconds, 6),
         mismatch=finding.mismatch,
     )
 
@@ -133,7 +136,7 @@ class Pool:
         canary = bundle.manifest.canary
         if not canary.module:
             return Finding("error", None, f"it did not compile: {canary.message}")
-        request = Check(canary, bundle.module_path(canary.module), repeat=1, window=2)
+        request = Check(canary, bundle.module_path(canary.module), repeat=1, window=2, on_cpu=self._on_cpu)
         return worker.check(request, _CANARY_SECONDS)
 
     def _share(self, bundle: Bundle, entries: list[Entry], workers: list[Worker]) -> Iterator[CaseResult]:
@@ -159,7 +162,9 @@ class Pool:
             except IndexError:
                 return None
             started = time.perf_counter()
-            request = Check(entry, bundle.module_path(entry.module), settings.repeat, settings.window)
+            request = Check(
+                entry, bundle.module_path(entry.module), settings.repeat, settings.window, self._on_cpu
+            )
             finding = worker.check(request, settings.timeout)
             seconds = time.perf_counter() - started
             if finding.stage == "run" or finding.observed == "error":

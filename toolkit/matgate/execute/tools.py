@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,9 @@ class ToolDevice:
 
     def siblings(self) -> dict[str, str]:
         return {uri: uri for uri in self._listing.split()}
+
+    def cleared_memory(self) -> AbstractContextManager[None]:
+        return nullcontext()  # Each call is a new process.
 
     def call(self, module: Path, function: str, inputs: Inputs) -> Returned:
         if inputs.contraction.case.check == "inputs":

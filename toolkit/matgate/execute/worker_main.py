@@ -59,6 +59,7 @@ def _open(request: Open) -> Device:
 def _check(request: Check, device: Device, parent: Connection) -> Finding:
     entry = request.entry
     contraction = Contraction(entry.case)
+    verdict = Finding("pass")
     for call in range(request.repeat):
         inputs = make_inputs(contraction, entry.allowance, call)
         if entry.constants and digest(b"".join(inputs.constants().values())) != entry.constants:
@@ -69,10 +70,24 @@ def _check(request: Check, device: Device, parent: Connection) -> Finding:
         returned = device.call(request.module, entry.function, inputs)
         parent.send(LEFT_IREE)
         note = f"\nThis was call {call + 1} of {request.repeat}." if call else ""
-        if finding := _find_fault(inputs, returned, request.window, note):
+        finding = _find_fault(inputs, returned, request.window, note)
+        if finding and finding.mismatch and request.on_cpu:
+            # A kernel that reads what it never wrote gives another wrong answer each time. Rules and the
+            # gate must know a fault by its answer, so it is asked for again, without such leftovers.
+            del returned  # A buffer must not outlive its device.
+            parent.send(ENTERING_IREE)
+            with device.cleared_memory():
+                returned = device.call(request.module, entry.function, inputs)
+            parent.send(LEFT_IREE)
+            again = _find_fault(inputs, returned, request.window, note)
+            return again if again and again.mismatch else finding
+        if finding and finding.stage == "compare":
             return finding
+        # A changed argument may be a known fault, which must not hide wrong values in a later call.
+        if finding and verdict.observed == "pass":
+            verdict = finding
         del inputs, returned  # Or a large case would be in memory twice.
-    return Finding("pass")
+    return verdict
 
 
 def _find_fault(inputs: Inputs, returned: Returned, window: int, note: str) -> Finding | None:
@@ -89,7 +104,8 @@ def _find_fault(inputs: Inputs, returned: Returned, window: int, note: str) -> F
     if (wrong := find_wrong(inputs, result)) is not None:
         from matgate.oracle.window import describe, locate
 
-        return Finding("fail", "compare", describe(inputs, result, wrong, window) + note, locate(wrong))
+        message = describe(inputs, result, wrong, window) + note
+        return Finding("fail", "compare", message, locate(inputs, result, wrong))
     if returned.changed_arguments:
         return Finding(
             "fail", "inputs", f"the call changed its argument: {', '.join(returned.changed_arguments)}{note}"

@@ -5,7 +5,7 @@ from typing import get_args
 
 from matgate.gate.gate_file import Finding, Kind, finding
 from matgate.reports.rerun import rerun_command
-from matgate.verdicts.results import COMPILE_STAGES, WRONG_ANSWER_STAGES, CaseResult, Results, Stage
+from matgate.verdicts.results import COMPILE_STAGES, WRONG_ANSWER_STAGES, CaseResult, Mismatch, Results, Stage
 
 _STAGES = get_args(Stage)
 
@@ -41,15 +41,30 @@ def classify(old: CaseResult, new: CaseResult) -> Kind | None:
 
 
 def _classify_failure(old: CaseResult, new: CaseResult) -> Kind:
-    if old.observed == "fail" and (old.stage, old.cause) == (new.stage, new.cause):
-        return "shared_failure"
+    same_kind = old.observed == "fail" and (old.stage, old.cause) == (new.stage, new.cause)
     if new.stage in WRONG_ANSWER_STAGES:
-        return "wrong_answer"
+        # A known wrong answer excuses only itself.
+        if same_kind and (old.message, old.mismatch) == (new.message, new.mismatch):
+            return "shared_failure"
+        return "changed_failure" if same_kind and _is_milder(new.mismatch, old.mismatch) else "wrong_answer"
+    if same_kind:
+        return "shared_failure"
+    if (old.stage, new.stage) == ("evidence", "run"):
+        return "new_failure"  # A case without its evidence is still run.
     if old.observed in ("pass", "compiled"):
         return "new_failure"
     if old.observed == "fail" and _STAGES.index(new.stage) < _STAGES.index(old.stage):
         return "new_failure"  # The baseline got further.
     return "changed_failure"
+
+
+def _is_milder(new: Mismatch | None, old: Mismatch | None) -> bool:
+    """Fewer elements are wrong, in no new place, and by no more."""
+    if new is None or old is None or new.largest_error is None or old.largest_error is None:
+        return False
+    cells = zip("".join(new.picture), "".join(old.picture), strict=False)
+    has_spread = any(now > before for now, before in cells)
+    return new.wrong < old.wrong and new.largest_error <= old.largest_error and not has_spread
 
 
 def _tell(case: CaseResult) -> str:

@@ -1,6 +1,5 @@
 """Whether the stored parts are all there, and belong together. Any gap makes the gate inconclusive."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from matgate.cases.suite import SECTIONS
@@ -8,6 +7,7 @@ from matgate.gate.gate_file import Finding, Kind, finding
 from matgate.gate.parts import SIDES, Part
 from matgate.gate.policy import Policy
 from matgate.verdicts.results import Results
+from matgate.verdicts.shards import shard_gaps
 
 Gaps = Iterator[tuple[Kind, str]]
 
@@ -24,8 +24,8 @@ def coverage_findings(by_runner: dict[str, list[Part]], policy: Policy) -> Itera
             yield finding(kind, message, runner=runner)
     everything = [part for parts in by_runner.values() for part in parts]
     for side, runs in zip(SIDES, zip(*_pairs(everything), strict=True), strict=False):
-        compilers = {f"{run.iree.compiler} ({run.iree.commit})" for run in runs}
-        runtimes = {f"{run.iree.runtime} ({run.iree.runtime_commit})" for run in runs if run.device}
+        compilers = {run.iree.compiler_name for run in runs}
+        runtimes = {run.iree.runtime_name for run in runs if run.device}
         for found in compilers, runtimes:
             if len(found) > 1:
                 yield finding("mismatch", f"the {side} is not one package: {', '.join(sorted(found))}")
@@ -39,32 +39,20 @@ def _unfinished(parts: list[Part]) -> Gaps:
     for part in parts:
         if not part.comparison.complete:
             yield "missing", part.comparison.problem or "a run of the gate did not finish"
+        if others := {run.runner for pair in part.results.values() for run in pair} - {
+            part.comparison.runner
+        }:
+            yield "mismatch", f"one of its parts holds the results of {min(others)}"
     for pair in _pairs(parts):
-        for side, run in zip(SIDES, pair, strict=True):
-            if not run.complete or len({case.id for case in run.cases}) != run.selection.planned:
-                done = f"{len(run.cases)} of {run.selection.planned}"
-                yield "missing", f"the {side}'s run is incomplete: {done} cases finished"
         if len({(run.runner, run.selection.digest, run.selection.shard) for run in pair}) > 1:
             yield "mismatch", "the baseline and the candidate did not run the same selection"
 
 
 def _shard_gaps(parts: list[Part]) -> Gaps:
     for section in SECTIONS:
-        selections = [part.results[section][1].selection for part in parts if section in part.results]
-        if not selections:
-            continue
-        if len({(selection.digest, selection.shard[1]) for selection in selections}) > 1:
-            yield "mismatch", "its shards come from different selections"
-        count = selections[0].shard[1]
-        found = Counter(selection.shard[0] for selection in selections)
-        for index in range(1, count + 1):
-            if not found[index]:
-                yield "missing", f"shard {index}/{count} is missing"
-            elif found[index] > 1:
-                yield "mismatch", f"shard {index}/{count} is there {found[index]} times"
-        planned, total = sum(selection.planned for selection in selections), selections[0].total
-        if len(found) == len(selections) == count and planned != total:
-            yield "mismatch", f"its shards hold {planned} of the {total} {section}"
+        pairs = [part.results[section] for part in parts if section in part.results]
+        for one_side in zip(*pairs, strict=True):
+            yield from shard_gaps(list(one_side))
 
 
 def _unchecked(parts: list[Part], must_run: bool) -> Gaps:

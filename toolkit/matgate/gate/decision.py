@@ -12,7 +12,7 @@ from matgate.errors import NoVerdict
 from matgate.gate.benchmarks import compare_benchmarks
 from matgate.gate.cases import case_findings
 from matgate.gate.coverage import coverage_findings
-from matgate.gate.gate_file import KINDS, Effect, Finding, Gate, RunnerSummary, Verdict, finding
+from matgate.gate.gate_file import KINDS, Effect, Finding, Gate, RunnerSummary, Verdict, finding, read_gate
 from matgate.gate.parts import COMPARISON_FILE, Part, read_part
 from matgate.gate.policy import Policy, Waiver
 
@@ -73,6 +73,7 @@ def decide(parts: list[Part], policy: Policy, problems: Iterable[Finding] = ()) 
         runners=[_summarise(runner, its_parts) for runner, its_parts in by_runner.items()],
         findings=findings,
         benchmarks=benchmarks,
+        parts=[part.digest for part in parts],
     )
 
 
@@ -109,3 +110,14 @@ def _summarise(runner: str, parts: list[Part]) -> RunnerSummary:
         cases=sum(len(run.cases) for section, run in runs if section == "cases"),
         benchmarks=sum(len(run.cases) for section, run in runs if section == "benchmarks"),
     )
+
+
+def why_to_repeat(out: Path) -> str | None:
+    """Why running one part again could change the verdict. Other parts that are missing are no reason."""
+    comparison = read_part(out).comparison
+    if not comparison.complete:
+        return comparison.problem or "it did not finish"
+    for item in read_gate(out).findings:
+        if item.effect == "inconclusive" and item.kind in ("error", "noise", "missing") and item.id:
+            return f"{item.id}: {item.message}"
+    return None

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from matgate.bench.benchmarks_file import CompileStats
-from matgate.errors import ExitCode
+from matgate.errors import ExitCode, decide
 from matgate.files import read_stamped
 from matgate.packages.toolchain import IreeInfo
 
@@ -102,11 +102,11 @@ class Gate(Struct, frozen=True, kw_only=True):
     runners: list[RunnerSummary] = []
     findings: list[Finding] = []  # The gravest first.
     benchmarks: list[ComparedBenchmark] = []
+    parts: list[str] | None = None  # The digests of those that it was decided from, where the file has them.
 
     @property
     def exit_code(self) -> ExitCode:
-        codes = {"pass": ExitCode.OK, "block": ExitCode.FAILED, "inconclusive": ExitCode.NO_VERDICT}
-        return codes[self.verdict]
+        return decide(checked=True, failed=self.verdict == "block", whole=self.verdict == "pass")
 
 
 def finding(kind: Kind, message: str, **details: str) -> Finding:

@@ -1,5 +1,6 @@
 """What one run of the gate stores, for one shard of one runner. Verdicts are made from this alone."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -41,6 +42,13 @@ class Comparison(Struct, frozen=True, kw_only=True):
 class Part:
     comparison: Comparison
     results: dict[Section, tuple[Results, Results]]  # The baseline's, then the candidate's.
+
+    @property
+    def digest(self) -> str:
+        """Tells this run of the gate from any other, wherever its folder was copied."""
+        runs = [run for pair in self.results.values() for run in pair]
+        facts = [(run.runner, run.started, run.seconds, run.selection.digest) for run in runs]
+        return hashlib.sha256(repr([self.comparison.runner, facts]).encode()).hexdigest()[:16]
 
 
 def results_folder(out: Path, side: Side, section: Section) -> Path:

@@ -18,13 +18,15 @@ from matgate.bench.workload import Workload
 from matgate.cases.case import Case
 from matgate.cases.suite import SECTIONS, Section
 from matgate.errors import NoVerdict
-from matgate.files import write_json
+from matgate.files import locked, require_free, set_aside, write_json
 from matgate.gate.benchmarks import did_compile
+from matgate.gate.decision import UNFINISHED
+from matgate.gate.gate_file import GATE_FILE
 from matgate.gate.parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
 from matgate.gate.policy import Policy
 from matgate.pipeline import Run
 from matgate.settings import SILENT, Progress
-from matgate.verdicts.recorder import output_folder
+from matgate.verdicts.recorder import RUN_FILES, retract_results
 from matgate.verdicts.results import Results
 
 
@@ -41,14 +43,27 @@ class Store:
 
 
 @contextmanager
+def gate_folder(out: Path, running: bool) -> Iterator[None]:
+    """Holds the folder for one gate. No earlier verdict stays, and if it runs, no earlier part."""
+    with locked(out):
+        set_aside(out / GATE_FILE)
+        wanted = [out / GATE_FILE]
+        if running:
+            set_aside(out / COMPARISON_FILE)
+            wanted.append(out / COMPARISON_FILE)
+            for folder in (results_folder(out, side, section) for side in SIDES for section in SECTIONS):
+                retract_results(folder)
+                wanted += [folder / name for name in RUN_FILES]
+        require_free(*wanted)
+        write_json(out / GATE_FILE, UNFINISHED)
+        yield
+
+
+@contextmanager
 def storing(out: Path) -> Iterator[Store]:
-    """Replaces an earlier run. Losing a device or a package is stored, since it cannot undo a block."""
+    """Losing a device or a package is stored, since it cannot undo a block."""
     store = Store(out)
     store.update()
-    for folder in (results_folder(out, side, section) for side in SIDES for section in SECTIONS):
-        if folder.exists():
-            with output_folder(folder):
-                pass
     try:
         yield store
     except NoVerdict as error:
@@ -87,7 +102,7 @@ class GateRun:
         recorded = []
         for side, workload, run in zip(SIDES, (self.baseline, self.candidate), runs, strict=True):
             cases, selection = workload.sections[section]
-            opening = run.opening(selection, expectations=workload.judging)
+            opening = run.opening(cases, selection, expectations=workload.judging)
             self.store.update(runner=opening.runner)
             out = results_folder(self.store.out, side, section)
             recorded.append(run.record(cases, out, opening, self.progress))

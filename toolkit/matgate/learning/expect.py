@@ -10,7 +10,7 @@ from matgate.cases.case import Case
 from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.errors import NoVerdict, UsageError
-from matgate.files import write_atomically
+from matgate.files import edit
 from matgate.learning.revise import Evidence, by_version, revise
 from matgate.learning.rule_ranges import starts_before
 from matgate.learning.rules_file import rewrite
@@ -24,6 +24,7 @@ class Update:
     old: str
     new: str
     unused: list[Rule]  # They hold for a version that was run, and explain none of its failures.
+    unpinned: list[Rule]  # They excuse any wrong values of their cases.
     unexplained: list[str]  # The ids of failures that no rule can excuse.
 
     @property
@@ -33,7 +34,7 @@ class Update:
 
     def write(self) -> None:
         if self.new != self.old:
-            write_atomically(self.path.resolve(), self.new)
+            edit(self.path, self.new)
 
 
 def folder_to_edit(given: Path | None, runs: list[Results]) -> SuitesFolder:
@@ -68,7 +69,7 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
     # What counts is the text as the next run will read it.
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
         draft = Path(name, path.name)
-        write_atomically(draft, new)
+        draft.write_text(new, encoding="utf-8")
         rules = read_rules_file(draft, folder)
     if any(evidence.holds(rule) and evidence.disproving(rule) for rule in rules for evidence in history):
         raise NoVerdict(
@@ -79,6 +80,7 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
         old,
         new,
         unused=[rule for rule in rules if _is_unused(rule, history)],
+        unpinned=[rule for rule in rules if rule.stage == "compare" and not rule.answers],
         unexplained=sorted({case.id for evidence in history for case in evidence.unexplained(rules)}),
     )
 

@@ -6,24 +6,40 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
-from matgate.cases.case import DEFAULTS, Case
-from matgate.verdicts.expectations import SIZES, TRAITS, Match, matches, trait
+from matgate.cases.case import Case
+from matgate.verdicts.expectations import OTHERS, PLAIN_TRAITS, SIZES, TRAITS, Match, matches, trait
 
 _RULE_COST = 6  # Against 1 for each value that a match lists.
 _MOST_RULES = 3
+_MOST_SHAPES = 8  # More are given as the spans of their sizes.
 
 
 def describe(failed: list[Case], passed: list[Case]) -> list[tuple[Match, list[Match]]]:
     """The `match` and `unless` of rules: a few plain ones, or one with exceptions if that is shorter."""
-    plain = cover(failed, passed)
-    broad = _shared(failed) or {"types": sorted({case.types for case in failed})}
+    broad = hull(failed)
     exceptions = cover([case for case in passed if matches(broad, case)], failed)
+    if not exceptions:
+        return [(broad, [])]
+    plain = cover(failed, passed)
     if len(plain) <= _MOST_RULES and _RULE_COST * (len(plain) - 2) + _length(plain) <= _length(exceptions):
-        return [
-            (_in_order(_shared([case for case in failed if matches(match, case)]) | match) or broad, [])
-            for match in plain
-        ]
+        return [(hull([case for case in failed if matches(match, case)], match), []) for match in plain]
     return [(broad, exceptions)]
+
+
+def hull(cases: list[Case], within: Match | None = None) -> Match:
+    """A match that holds the cases and reaches no further than they show: to no value that none has."""
+    within = within or {}
+    seen = {name: list(dict.fromkeys(trait(case, name) for case in cases)) for name in TRAITS}
+    match = {"types": seen["types"]}
+    match |= {name: seen[name] for name, plain in PLAIN_TRAITS.items() if seen[name] != [plain]}
+    if len(seen["shapes"]) <= _MOST_SHAPES or "shapes" in within:
+        match["shapes"] = seen["shapes"]
+    else:
+        for name in SIZES:
+            sizes = sorted(seen[name], key=int)
+            only_multiples = any(value.startswith("%") for value in within.get(name, []))
+            match[name] = sizes if len(sizes) == 1 or only_multiples else [f"{sizes[0]}..{sizes[-1]}"]
+    return _in_order(match) | {OTHERS: ["default"]}
 
 
 def cover(wanted: list[Case], unwanted: list[Case]) -> list[Match]:
@@ -36,15 +52,6 @@ def cover(wanted: list[Case], unwanted: list[Case]) -> list[Match]:
         found.append(table.one_match(left, avoid))
         left &= ~table.held_by(found[-1])
     return found
-
-
-def _shared(cases: list[Case]) -> Match:
-    """What is special to all of them. A rule keeps it, since the run says nothing of other values."""
-    plain = DEFAULTS | {"evidence": "none", "flags": "none", "types": ""}
-    values = {name: {trait(case, name) for case in cases} for name in TRAITS if name in plain}
-    return {
-        name: list(found) for name, found in values.items() if len(found) == 1 and plain[name] not in found
-    }
 
 
 def _length(found: list[Match]) -> int:

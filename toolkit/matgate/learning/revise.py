@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matgate.cases.case import Case
-from matgate.host import describe_host, missing_features
 from matgate.learning import rule_ranges
-from matgate.learning.generalise import cover, describe
-from matgate.verdicts.expectations import Rule
-from matgate.verdicts.results import CaseResult, Results
+from matgate.learning.cpus import holds_for, telling_features
+from matgate.learning.generalise import cover, describe, hull
+from matgate.verdicts.expectations import ANY_ANSWER, Rule
+from matgate.verdicts.results import WRONG_ANSWER_STAGES, CaseResult, Results
 from matgate.versions import VersionRange, parse_version
 
 _PATTERN_LENGTH = 100
@@ -29,24 +29,40 @@ class Evidence:
         return [case for run in self.runs for case in run.cases]
 
     def holds(self, rule: Rule) -> bool:
-        return self.version in rule.iree and any(_had_features(rule, run) for run in self.runs)
+        return self.version in rule.iree and any(holds_for(rule, run) for run in self.runs)
 
     def confirming(self, rule: Rule) -> list[Case]:
-        return [case.axes for case in self.cases if _excuses(rule, case)]
+        runs = [run for run in self.runs if holds_for(rule, run)]
+        return [case.axes for run in runs for case in run.cases if rule.excuses(case)]
 
     def disproving(self, rule: Rule) -> list[Case]:
         return [
             case.axes
             for run in self.runs
-            if _had_features(rule, run)
+            if holds_for(rule, run)
             for case in run.cases
             if rule.is_disproved_by(case) and rule.covers(case.axes)
         ]
 
     def unexplained(self, rules: list[Rule]) -> list[CaseResult]:
-        active = [rule for rule in rules if self.holds(rule)]
-        failures = [case for case in self.cases if case.observed == "fail"]
-        return [case for case in failures if not any(_excuses(rule, case) for rule in active)]
+        return [case for _, case in self.unexplained_by_run(rules)]
+
+    def unexplained_by_run(self, rules: list[Rule]) -> list[tuple[Results, CaseResult]]:
+        found = []
+        for run in self.runs:
+            active = [rule for rule in rules if self.version in rule.iree and holds_for(rule, run)]
+            failures = [case for case in run.cases if case.observed == "fail"]
+            found += [(run, case) for case in failures if not any(rule.excuses(case) for rule in active)]
+        return found
+
+    def cpus_of(self, rule: Rule, failing: list[Results], cases: set[Case]) -> list[str] | None:
+        """What tells the failing runs from those in which one of the same cases got past the rule."""
+        passing = [
+            run
+            for run in self.runs
+            if any(case.axes in cases and _got_past(rule, case) for case in run.cases)
+        ]
+        return telling_features(failing, passing) if passing else []
 
 
 def by_version(runs: list[Results]) -> list[Evidence]:
@@ -62,14 +78,30 @@ def revise(rules: list[Rule], history: list[Evidence], in_suites: Callable[[], l
     rules = list(rules)
     for position, evidence in enumerate(history):
         for index, rule in enumerate(list(rules)):
+            if evidence.holds(rule):
+                rules[index] = rule = _confine_to_cpus(rule, evidence)
             if evidence.holds(rule) and evidence.disproving(rule):
                 rules[index], *successors = _retreat(rule, evidence, history[position + 1 :], in_suites)
                 rules += successors
         for index, rule in enumerate(rules):
             if _began_earlier(rule, evidence, rules):
                 rules[index] = replace(rule, iree=rule_ranges.starting_at(rule.iree, evidence.version))
-        rules += _new_rules(evidence, evidence.unexplained(rules))
+        rules += _new_rules(evidence, rules)
     return rules
+
+
+def _confine_to_cpus(rule: Rule, evidence: Evidence) -> Rule:
+    """Where its cases fail on some CPUs and pass on others."""
+    disputed = set(evidence.disproving(rule)) & set(evidence.confirming(rule))
+    if not disputed:
+        return rule
+    failing = [
+        run
+        for run in evidence.runs
+        if any(case.axes in disputed and rule.excuses(case) for case in run.cases)
+    ]
+    conditions = evidence.cpus_of(rule, failing, disputed) or []
+    return replace(rule, cpu_features=list(dict.fromkeys(rule.cpu_features + conditions)))
 
 
 def _retreat(
@@ -97,60 +129,82 @@ def _retreat(
 def _began_earlier(rule: Rule, evidence: Evidence, rules: list[Rule]) -> bool:
     return (
         rule_ranges.starts_after(rule.iree, evidence.version)
-        and any(_excuses(rule, case) for case in evidence.unexplained(rules))
+        and any(rule.excuses(case) for case in evidence.unexplained(rules))
         and not evidence.disproving(rule)
     )
 
 
-def _new_rules(evidence: Evidence, failures: list[CaseResult]) -> list[Rule]:
-    by_cause = defaultdict(list)
-    for failure in failures:
+def _new_rules(evidence: Evidence, rules: list[Rule]) -> list[Rule]:
+    failures: dict[tuple[str, str, Case], list[tuple[Results, CaseResult]]] = defaultdict(list)
+    for run, failure in evidence.unexplained_by_run(rules):
         # With a rule such a function is compiled alone, and then passes.
         if not failure.message.startswith("only in a batch"):
-            by_cause[str(failure.stage), _pattern(failure)].append(failure)
-    rules = []
-    for (stage, pattern), alike in by_cause.items():
-        blank = Rule(
-            path=Path(),
-            line=0,
-            match={},
-            unless=[],
-            stage=stage,
-            message=re.compile(pattern),
-            iree=rule_ranges.starting_at(VersionRange(), evidence.version),
-            cpu_features=[],
-            reason="",
-        )
-        passed = dict.fromkeys(case.axes for case in evidence.cases if _got_past(blank, case))
-        failed = list(dict.fromkeys(case.axes for case in alike if case.axes not in passed))
-        for match, unless in describe(failed, list(passed)) if failed else []:
-            rule = replace(blank, match=match, unless=unless)
-            example = min(filter(rule.covers, failed), key=lambda case: sum(case.tensor_bytes))
-            rules.append(replace(rule, reason=f"Not yet examined. An example is {example.id}."))
-    return rules
+            failures[str(failure.stage), _pattern(failure), failure.axes].append((run, failure))
+
+    by_run = [(run, {case.axes: case for case in run.cases}) for run in evidence.runs]
+    by_cause: dict[tuple[str, str, tuple[str, ...]], list[CaseResult]] = defaultdict(list)
+    for (stage, pattern, case), seen in failures.items():
+        blank = _blank_rule(evidence, stage, pattern, ())
+        passing = [run for run, results in by_run if case in results and _got_past(blank, results[case])]
+        cpus = telling_features([run for run, _ in seen], passing) if passing else []
+        if cpus is not None:  # Else it both fails and passes on one kind of CPU.
+            by_cause[stage, pattern, tuple(cpus)] += [failure for _, failure in seen]
+
+    new = []
+    for cause, alike in by_cause.items():
+        blank = _blank_rule(evidence, *cause)
+        for rule in _rules_for(blank, alike, evidence):
+            covered = [failure.axes for failure in alike if rule.covers(failure.axes)]
+            example = min(covered, key=lambda case: sum(case.tensor_bytes))
+            new.append(replace(rule, reason=f"Not yet examined. An example is {example.id}."))
+    return new
+
+
+def _blank_rule(evidence: Evidence, stage: str, pattern: str, cpus: tuple[str, ...]) -> Rule:
+    return Rule(
+        path=Path(),
+        line=0,
+        match={},
+        unless=[],
+        stage=stage,
+        message=re.compile(pattern),
+        iree=rule_ranges.starting_at(VersionRange(), evidence.version),
+        cpu_features=list(cpus),
+        reason="",
+    )
+
+
+def _rules_for(blank: Rule, failures: list[CaseResult], evidence: Evidence) -> list[Rule]:
+    failed = list(dict.fromkeys(failure.axes for failure in failures))
+    if blank.stage in WRONG_ANSWER_STAGES:
+        answers: dict[str, list[str]] = defaultdict(list)
+        for case_id, answer in dict.fromkeys((each.id, _digest(each) or ANY_ANSWER) for each in failures):
+            answers[case_id].append(answer)
+        return [replace(blank, match=hull(failed), answers=dict(answers))]
+    runs = [run for run in evidence.runs if holds_for(blank, run)]
+    passed = dict.fromkeys(case.axes for run in runs for case in run.cases if _got_past(blank, case))
+    return [replace(blank, match=match, unless=unless) for match, unless in describe(failed, list(passed))]
+
+
+def _digest(failure: CaseResult) -> str:
+    return failure.mismatch.digest if failure.mismatch else ""
 
 
 def _got_past(rule: Rule, result: CaseResult) -> bool:
     return rule.is_disproved_by(result) or (rule.stage == "compile" and result.stage not in (None, "compile"))
 
 
-def _excuses(rule: Rule, result: CaseResult) -> bool:
-    return result.observed == "fail" and rule.explains(result) and rule.covers(result.axes)
-
-
-def _had_features(rule: Rule, run: Results) -> bool:
-    """Results do not list their CPU's features. Those from another CPU tell whether the rule was applied."""
-    if not rule.cpu_features:
-        return True
-    if run.host.cpu == describe_host().cpu:
-        return not missing_features(rule.cpu_features)
-    return any(case.expectation.endswith(f": {rule.reason}") for case in run.cases)
-
-
 def _pattern(failure: CaseResult) -> str:
     """The words of its cause, with `.*` for what differs from case to case."""
+    if failure.stage in WRONG_ANSWER_STAGES and not _digest(failure):
+        return f"(?m)^{_escape(failure.headline)}$"  # Nothing else tells this answer from another.
     parts = re.split(r"<\.\.\.>|(?<![A-Za-z_\d])N", failure.cause[:_PATTERN_LENGTH])
     if len(failure.cause) > _PATTERN_LENGTH:
         parts[-1] = parts[-1].rpartition(" ")[0]
     words = [part.strip() for part in parts if re.search("[A-Za-z]", part)]
-    return ".*".join(re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", word) for word in words) or ".*"
+    return ".*".join(map(_escape, words)) or ".*"
+
+
+def _escape(text: str) -> str:
+    """Less than `re.escape` does, so that people can read it."""
+    return re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", text)

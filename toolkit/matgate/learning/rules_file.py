@@ -25,6 +25,8 @@ def rewrite(text: str, before: list[Rule], after: list[Rule]) -> str:
     for entry, old, new in zip(entries, before, after, strict=False):
         if new.iree != old.iree:
             entry["iree"] = DoubleQuotedScalarString(str(new.iree))
+        if new.cpu_features != old.cpu_features:
+            entry["cpu_features"] = _one_or_more(new.cpu_features)
         if added := [_flow(match) for match in new.unless[len(old.unless) :]]:
             _add_exceptions(entry, added)
     for rule in after[len(before) :]:
@@ -60,13 +62,22 @@ def _entry(rule: Rule) -> dict[str, object]:
         "stage": rule.stage,
         "message": rule.message.pattern,
         "iree": DoubleQuotedScalarString(str(rule.iree)),
-        "cpu_features": list(rule.cpu_features),
+        "cpu_features": _one_or_more(rule.cpu_features),
         "reason": rule.reason,
+        "answers": {case_id: _one_or_more(digests) for case_id, digests in rule.answers.items()},
     }
     return {"match": _flow(rule.match)} | {key: value for key, value in fields.items() if value}
 
 
 def _flow(match: Match) -> CommentedMap:
-    flow = CommentedMap({name: list(values) if values[1:] else values[0] for name, values in match.items()})
+    flow = CommentedMap({name: _one_or_more(values) for name, values in match.items()})
     flow.fa.set_flow_style()
     return flow
+
+
+def _one_or_more(values: list[str]) -> str | CommentedSeq:
+    if len(values) == 1:
+        return values[0]
+    listed = CommentedSeq(values)
+    listed.fa.set_flow_style()
+    return listed

@@ -1,7 +1,6 @@
 """One case as one MLIR function."""
 
 import hashlib
-import math
 from dataclasses import dataclass, replace
 
 from matgate.cases.contraction import Contraction, Tensor
@@ -87,7 +86,7 @@ class _Body:
         if constant is not None:
             value = f'"0x{constant.hex()}"' if constant else ""
             self.lines.append(f"%{outer} = arith.constant dense<{value}> : {_carrier_type(tensor)}")
-        if tensor.element.is_packed:
+        if tensor.element.is_sub_byte:
             self._unpack(tensor)
         elif outer != tensor.name:
             self.lines.append(
@@ -199,10 +198,9 @@ class _Body:
     def _unpack(self, tensor: Tensor) -> None:
         outer_sizes = [self._size(tensor, index, of_carrier=True) for index in tensor.dynamic]
         sizes = list(outer_sizes)
-        if tensor.indices[-1] in tensor.dynamic:
+        if tensor.element.is_packed and tensor.indices[-1] in tensor.dynamic:
             count = sizes[-1] = f"%{tensor.name}_count"
-            common = math.gcd(8, tensor.element.bits)
-            scaled = f"(bytes * {8 // common}) floordiv {tensor.element.bits // common}"
+            scaled = "(bytes * 2) floordiv 1"
             self.lines.append(
                 f"{count} = affine.apply affine_map<()[bytes] -> ({scaled})>()[{outer_sizes[-1]}]"
             )

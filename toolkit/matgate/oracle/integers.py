@@ -37,7 +37,7 @@ class IntegerData:
             )
             return extremes.take(stream.bits(count, np.uint8) & 7)
         values = stream.bits(count, kind)
-        if element.is_packed:
+        if element.is_sub_byte:
             values >>= 8 - element.bits
         values += values == 0  # A dropped term must change the sum.
         return values

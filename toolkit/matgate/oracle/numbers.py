@@ -36,7 +36,7 @@ def exponents(element: Element) -> Exponents:
         return Exponents(0, element.precision)
     info = limits(element)
     # Hardware may flush subnormals, but in the 4- and 6-bit types they are ordinary values.
-    smallest = info.smallest_subnormal if element.is_packed else info.smallest_normal
+    smallest = info.smallest_subnormal if element.is_sub_byte else info.smallest_normal
     fraction, highest = math.frexp(float(info.max))
     top_binade_is_whole = fraction >= 1 - 2.0**-element.precision
     return Exponents(int(math.log2(float(smallest))), highest if top_binade_is_whole else highest - 1)
@@ -68,19 +68,15 @@ def to_bytes(values: Array, element: Element) -> Array:
     octets = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
     if not element.is_packed:
         return octets
-    per_group = 8 // math.gcd(element.bits, 8)
-    groups = np.zeros(octets.size // per_group, np.uint32)
-    for position in range(per_group):
-        groups |= (octets[position::per_group] & (2**element.bits - 1)).astype(np.uint32) << (
-            position * element.bits
-        )
-    return groups.view(np.uint8).reshape(-1, 4)[:, : per_group * element.bits // 8].flatten()
+    low, high = octets[0::2], octets[1::2]
+    packed: Array = (low & 0x0F) | (high << 4)
+    return packed
 
 
 @cache
 def poison(element: Element) -> Array:
     """Eight bytes that spoil any result they reach: NaN, or odd non-zero values where there is none."""
-    if element.is_integer or element.is_packed:
-        return np.full(8, 0x55 if element.bits != 6 else 0xFF, np.uint8)
+    if element.is_integer or element.is_sub_byte:
+        return np.full(8, 0x15 if element.bits == 6 else 0x55, np.uint8)
     nan = complex(math.nan, math.nan) if element.kind == "complex" else math.nan
     return np.full(8, nan).astype(dtype(element)).view(np.uint8)[:8]

@@ -21,7 +21,7 @@ def plant_specials(
         value for value in (math.nan, math.inf, -math.inf) if _holds(element, value) and _holds(result, value)
     ]
     # A subnormal times an infinity would depend on flushing, so subnormals keep k = 0 to themselves.
-    if subnormals and not element.is_packed and element.bits != 19 and k > 1:
+    if subnormals and not element.is_sub_byte and element.bits != 19 and k > 1:
         specials.append(float(limits(element).smallest_subnormal))
     chosen = [specials[index] for index in stream.shuffled(len(specials))][: max(rows // 2, 1)]
     subnormal_rows = []

@@ -1,18 +1,19 @@
 """Showing a wrong result: how many elements, where, and the values around the first."""
 
+import hashlib
 from collections.abc import Iterable
 
 import numpy as np
 
 from matgate.oracle.inputs import Inputs, held_result
-from matgate.oracle.reference import expected_block
+from matgate.oracle.reference import blocks, expected_block
 from matgate.oracle.stream import Array
 from matgate.verdicts.results import Mismatch
 
 _PICTURE_CELLS = 32
 
 
-def locate(wrong: Array) -> Mismatch:
+def locate(inputs: Inputs, result: Array, wrong: Array) -> Mismatch:
     _, rows, columns = wrong.shape
     counts = wrong.any(axis=0)
     areas = np.ones((1, 1))
@@ -21,7 +22,26 @@ def locate(wrong: Array) -> Mismatch:
         counts = np.stack([part.sum(axis=axis) for part in np.split(counts, edges[1:-1], axis)], axis)
         areas = areas * np.expand_dims(np.diff(edges), 1 - axis)
     picture = ["".join(map(str, row)) for row in np.ceil(9 * counts / areas).astype(int)]
-    return Mismatch(int(np.count_nonzero(wrong)), wrong.size, rows, columns, picture)
+    actual = held_result(inputs.contraction, result)
+    answer, errors = hashlib.sha256(np.packbits(wrong).data), [0.0]
+    for block in blocks(inputs):
+        values = actual[block][wrong[block]]
+        with np.errstate(all="ignore"):
+            # NaNs differ in their bits from one CPU to another.
+            answer.update(np.where(values == values, values, np.zeros_like(values)).tobytes())
+            answer.update(np.packbits(values != values).data)
+            expected = expected_block(inputs, block).values[wrong[block]]
+            errors.append(np.abs(values.astype(complex) - expected.astype(complex)).max(initial=0))
+    largest = float(np.max(errors))
+    return Mismatch(
+        wrong=int(np.count_nonzero(wrong)),
+        total=wrong.size,
+        rows=rows,
+        columns=columns,
+        picture=picture,
+        digest=answer.hexdigest()[:12],
+        largest_error=largest if np.isfinite(largest) else None,
+    )
 
 
 def describe(inputs: Inputs, result: Array, wrong: Array, size: int) -> str:

@@ -7,15 +7,16 @@ from pathlib import Path
 from matgate import processes
 from matgate.errors import NoVerdict
 from matgate.packages import sites
-from matgate.packages.messages import tell
 from matgate.packages.sites import Part, Parts, find_tool
 from matgate.packages.toolchain import UNKNOWN, Compiler, Found, Runtime
+from matgate.streams import tell
 
 BINDINGS = "bindings/python"
 _VERSION = re.compile(r"IREE compiler version (?P<version>\d\S*)(?: @ (?P<commit>[0-9a-f]{7,40}))?")
 # What glibc's loader prints under LD_DEBUG=libs for each program and library that it starts.
 _LOADED = re.compile(r"(?:calling init|transferring control): (/.*)")
 _CANNOT_START = (126, 127)
+_SYSTEM_FOLDERS = ("/lib", "/lib64", "/bin", "/usr/lib", "/usr/lib64", "/usr/bin")
 
 
 def is_build(folder: Path) -> bool:
@@ -37,21 +38,35 @@ def find(build: Path, parts: Parts) -> Found:
 
 
 def built_compiler(executable: Path) -> Compiler:
-    """iree-compile is a stub, or even a script, so the loader is asked which files really run."""
+    said, loaded = _probe(executable, "--version")
+    files = _compiler_files(executable, loaded)
+    match = _VERSION.search(said)
+    version, commit = match.group("version", "commit") if match else (UNKNOWN, None)
+    return Compiler(
+        executable=executable,
+        version=version,
+        commit=commit,
+        fingerprint=sites.fingerprint_of(version, commit, [_stamp(path) for path in files]),
+        content=sites.content_of(filter(_is_part_of_iree, files)),
+    )
+
+
+def _probe(executable: Path, option: str) -> tuple[str, list[Path]]:
+    """What a tool prints, and the files that really run, since it may be a stub or even a script."""
     try:
-        probe = processes.run([executable, "--version"], env=os.environ | {"LD_DEBUG": "libs"}, timeout=20)
+        probe = processes.run([executable, option], env=os.environ | {"LD_DEBUG": "libs"}, timeout=20)
     except OSError as error:
         raise NoVerdict(f"cannot start {executable}: {error.strerror}") from error
     if probe.returncode in _CANNOT_START:
         complaints = [line for line in probe.stderr.splitlines() if not re.match(r"\s*\d+:\s", line)]
         raise NoVerdict(f"cannot start {executable}: {' '.join(complaints)}")
+    return probe.stdout, [Path(path) for path in _LOADED.findall(probe.stderr)]
 
-    loaded = [Path(path) for path in _LOADED.findall(probe.stderr)]
-    stamps = [_stamp(path) for path in _compiler_files(executable, loaded)]
-    match = _VERSION.search(probe.stdout)
-    version, commit = match.group("version", "commit") if match else (UNKNOWN, None)
-    fingerprint = sites.fingerprint_of(version, commit, stamps)
-    return Compiler(executable=executable, version=version, commit=commit, fingerprint=fingerprint)
+
+def _is_part_of_iree(path: Path) -> bool:
+    """The system's own libraries differ between machines that run one build."""
+    is_the_systems = any(path.is_relative_to(folder) for folder in _SYSTEM_FOLDERS)
+    return "iree" in path.name.lower() or not is_the_systems
 
 
 def _compiler_files(executable: Path, loaded: list[Path]) -> list[Path]:
@@ -91,7 +106,18 @@ def _built_runtime(build: Path, compiler: Compiler | None) -> Runtime:
     return Runtime(
         version=version,
         commit=commit,
+        content=sites.content_of(_runtime_files(bindings, run_module)),
         bindings=bindings,
         run_module=run_module,
         benchmark_module=find_tool("iree-benchmark-module", *folders),
     )
+
+
+def _runtime_files(bindings: Path | None, run_module: Path | None) -> list[Path]:
+    """Those that cases run through."""
+    if bindings:
+        return sites.native_runtime_files(bindings)
+    assert run_module
+    _, loaded = _probe(run_module, "--help")
+    files = {path.resolve() for path in (run_module, *loaded) if path.is_file()}
+    return list(filter(_is_part_of_iree, files))

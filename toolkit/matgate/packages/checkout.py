@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -43,7 +42,8 @@ def checkout_suites(source: str, cache: Path) -> SuitesSource:
     folder = Path(source).expanduser().absolute()
     if source and folder.is_dir() and not _is_bare_repository(folder):
         has_suites_itself = any(folder.glob("*.yaml")) or (folder / "runners").is_dir()
-        return SuitesSource(folder if has_suites_itself else _suites_in(folder), source, _head_of(folder))
+        suites = folder if has_suites_itself else _suites_in(folder)
+        return SuitesSource(suites, source, _head_of(suites))
 
     url, ref = _split(source)
     shelf, repository = cache.absolute() / CHECKOUTS, fingerprint_of(without_credentials(url))[:12]
@@ -117,10 +117,18 @@ def _is_bare_repository(folder: Path) -> bool:
 
 
 def _head_of(folder: Path) -> str | None:
-    if any((parent / ".git").exists() for parent in (folder.resolve(), *folder.resolve().parents)):
-        with suppress(NoVerdict):  # A plain folder needs no git.
-            return _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").stdout.strip() or None
-    return None
+    """With `-dirty` where the folder's YAML files are not those of the commit."""
+    if not any((parent / ".git").exists() for parent in (folder.resolve(), *folder.resolve().parents)):
+        return None
+    try:
+        head = _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").stdout.strip()
+    except NoVerdict:  # A plain folder needs no git.
+        return None
+    if not head:
+        return None
+    listing = ("status", "--porcelain", "--ignored", "--untracked-files=all")
+    changes = _git(folder, "--no-optional-locks", *listing, "--", "*.yaml", "*.yml")
+    return f"{head}-dirty" if changes.returncode or changes.stdout else head
 
 
 def _git(folder: Path, *arguments: str) -> processes.Finished:

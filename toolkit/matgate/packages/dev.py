@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from matgate.errors import NoVerdict
 from matgate.packages import installer, sites, wheels
-from matgate.packages.messages import PackageMissing, tell
+from matgate.packages.messages import PackageMissing
 from matgate.packages.sites import Part, Parts
 from matgate.packages.toolchain import Found
+from matgate.streams import tell
 
 if TYPE_CHECKING:
     from matgate.packages.github import Artifact, Run

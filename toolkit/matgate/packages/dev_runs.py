@@ -2,7 +2,8 @@
 
 from matgate.packages import github
 from matgate.packages.github import Artifact, Run
-from matgate.packages.messages import PackageMissing, tell
+from matgate.packages.messages import PackageMissing
+from matgate.streams import tell
 
 WORKFLOW = "pkgci.yml"
 ARTIFACT = "linux_x86_64_release_packages"

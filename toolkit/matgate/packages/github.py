@@ -13,7 +13,8 @@ import requests
 
 from matgate.errors import NoVerdict, UsageError
 from matgate.packages import web
-from matgate.packages.messages import PackageMissing, tell, without_credentials
+from matgate.packages.messages import PackageMissing, without_credentials
+from matgate.streams import tell
 
 DEFAULT_API = "https://api.github.com"
 REPOSITORY = "iree-org/iree"

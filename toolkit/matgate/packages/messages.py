@@ -1,7 +1,6 @@
 """What getting a package says to the user."""
 
 import re
-import sys
 
 from matgate.errors import NoVerdict
 
@@ -12,10 +11,6 @@ _QUERY = re.compile(r"(://[^\s?]*)\?[^\s`'\")]*")
 
 class PackageMissing(NoVerdict):
     """The package does not exist, as opposed to being out of reach. A bisection can step over it."""
-
-
-def tell(message: str) -> None:
-    print(f"matgate: {message}", file=sys.stderr, flush=True)
 
 
 def without_credentials(text: str) -> str:

@@ -12,11 +12,12 @@ from packaging.version import Version
 
 from matgate.errors import NoVerdict
 from matgate.packages import installer, sites
-from matgate.packages.messages import PackageMissing, tell, without_credentials
+from matgate.packages.messages import PackageMissing, without_credentials
 from matgate.packages.sites import Part, Parts
 from matgate.packages.specs import NIGHTLY_VERSION
 from matgate.packages.toolchain import Found
 from matgate.packages.wheels import iree_wheels
+from matgate.streams import tell
 
 DEFAULT_PAGE = "https://iree.dev/pip-release-links.html"
 

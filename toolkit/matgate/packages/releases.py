@@ -6,10 +6,11 @@ from pathlib import Path
 from packaging.version import Version
 
 from matgate.packages import installer, sites
-from matgate.packages.messages import PackageMissing, tell
+from matgate.packages.messages import PackageMissing
 from matgate.packages.sites import Part, Parts
 from matgate.packages.specs import OLDEST_RELEASE
 from matgate.packages.toolchain import Found
+from matgate.streams import tell
 
 
 def find(which: str, parts: Parts, cache: Path) -> Found:

@@ -26,6 +26,7 @@ def resolve(
         spec=spec,
         compiler=found.compiler.version if found.compiler else UNKNOWN,
         commit=found.compiler.commit if found.compiler else None,
+        compiler_build=found.compiler.content if found.compiler and not found.is_published else None,
         development=found.development,
         runtime_spec=runtime_spec,
     )
@@ -73,7 +74,10 @@ def _with_runtime(info: IreeInfo, found: Found) -> IreeInfo:
     info = replace(info, runtime_pin=found.pin)
     if not found.runtime:
         return info
-    return replace(info, runtime=found.runtime.version, runtime_commit=found.runtime.commit)
+    build = None if found.is_published else found.runtime.content
+    return replace(
+        info, runtime=found.runtime.version, runtime_commit=found.runtime.commit, runtime_build=build
+    )
 
 
 def _named_runtime(info: IreeInfo, cache: Path) -> Found:

@@ -3,7 +3,8 @@
 import csv
 import hashlib
 import re
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -85,21 +86,48 @@ def wheel_compiler(site: Path) -> Compiler:
     metadata = dist_info(site, Part.COMPILER)
     if not executable or not metadata:
         raise NoVerdict(f"the {Part.COMPILER.package} in {site} has no iree-compile")
-    # The wheel has already hashed its 330 MB. Sizes on disk catch a library that was copied over it.
-    native = [row for row in recorded_files(metadata) if row[0].startswith(COMPILER_TOOLS)]
-    sizes = [path.stat().st_size for path in sorted(executable.parent.glob("libIREECompiler*"))]
     version, commit = release_in(site, Part.COMPILER)
-    fingerprint = fingerprint_of(version, native, sizes)
-    return Compiler(executable=executable, version=version, commit=commit, fingerprint=fingerprint)
+    content = _wheel_content(metadata, COMPILER_TOOLS, "libIREECompiler*")
+    return Compiler(
+        executable=executable, version=version, commit=commit, fingerprint=content, content=content
+    )
+
+
+def _wheel_content(metadata: Path, native_folder: str, libraries: str) -> str:
+    """The wheel has already hashed its 330 MB. Sizes on disk catch a library that was copied over it."""
+    native = [row for row in recorded_files(metadata) if row[0].startswith(native_folder)]
+    sizes = [path.stat().st_size for path in sorted((metadata.parent / native_folder).glob(libraries))]
+    return fingerprint_of(metadata.name, native, sizes)
+
+
+def content_of(files: Iterable[Path]) -> str:
+    """A checksum only has to tell builds apart, and is several times quicker than a hash."""
+    checksums = []
+    for path in files:
+        checksum = 0
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                checksum = zlib.crc32(chunk, checksum)
+        checksums.append((path.stat().st_size, checksum))
+    return fingerprint_of(sorted(checksums))
+
+
+def native_runtime_files(site: Path) -> list[Path]:
+    return sorted(path for path in (site / RUNTIME_TOOLS).glob("*") if path.is_file())
 
 
 def site_runtime(site: Path) -> Runtime:
     if not has_bindings(site):
         raise NoVerdict(f"the IREE runtime in {site} has no native module for this Python")
     version, commit = release_in(site, Part.RUNTIME)
+    if metadata := dist_info(site, Part.RUNTIME):
+        content = _wheel_content(metadata, RUNTIME_TOOLS, "_runtime*")
+    else:
+        content = content_of(native_runtime_files(site))
     return Runtime(
         version=version,
         commit=commit,
+        content=content,
         bindings=site,
         run_module=find_tool("iree-run-module", site / RUNTIME_TOOLS),
         benchmark_module=find_tool("iree-benchmark-module", site / RUNTIME_TOOLS),

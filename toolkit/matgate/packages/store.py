@@ -13,6 +13,8 @@ from typing import BinaryIO
 
 import msgspec
 
+from matgate.errors import InTheWay
+
 _LOCK = ".matgate-lock"
 _MANIFEST = ".matgate-files.json"
 _Manifest = dict[str, tuple[int, bool]]  # A file's size, and whether it is executable.
@@ -47,8 +49,10 @@ def obtain(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 def is_ready(folder: Path) -> bool:
     """Whether the folder is there and whole. If so, it stays until this process ends."""
-    if not folder.is_dir():
+    if not os.path.lexists(folder):
         return False
+    if not _beside(folder, _LOCK).exists() and not (folder / _MANIFEST).exists():
+        raise InTheWay(folder, "--cache")
     _hold(folder)
     try:
         return all(_measure(f"{folder}/{name}") == facts for name, facts in _read_manifest(folder).items())

@@ -41,7 +41,8 @@ def _describe(element: ElementTree.Element, case: CaseResult, results: Results) 
     if results.is_unexpected(case) or case.outcome == "error":
         if case.outcome == "xpass":
             headline = f"[XPASS(strict)] {case.expectation}"
-        text = f"{case.message or headline}\n\nRerun: {rerun_command(results, case)}"
+        hint = f"\n\nPerhaps known: {case.expectation}" if case.outcome == "fail" and case.expectation else ""
+        text = f"{case.message or headline}{hint}\n\nRerun: {rerun_command(results, case)}"
         tag = "error" if case.outcome == "error" else "failure"
         _add(element, tag, text, message=headline, type=case.stage or case.outcome)
     elif case.observed != "pass":

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from matgate.errors import ExitCode
-from matgate.packages.toolchain import IreeInfo
+from matgate.errors import ExitCode, decide
 from matgate.verdicts.results import CaseResult, Results
+from matgate.verdicts.shards import shard_gaps
 
 # Where a case was run twice, the later outcome in this list is the one that counts.
 _GRAVITY = ("skip", "compiled", "pass", "xfail", "error", "xpass", "fail")
@@ -60,26 +60,20 @@ class Run:
 
     @property
     def exit_code(self) -> ExitCode:
-        if any(row.unexpected for row in self.rows):
-            return ExitCode.FAILED
-        return ExitCode.NO_VERDICT if self.problems else ExitCode.OK
+        failed = any(row.unexpected for row in self.rows)
+        return decide(checked=bool(self.rows), failed=failed, whole=not self.problems)
 
 
-def merge(results: Sequence[Results], required: Sequence[str] = (), problems: Sequence[str] = ()) -> Run:
-    """`required` names runners that must be there. `problems` are those that are known already."""
+def merge(results: Sequence[Results], problems: Sequence[str] = ()) -> Run:
+    """`problems` are those that are known already."""
     labels = sorted({shard.runner for shard in results})
     runners = [_merge_runner(label, [each for each in results if each.runner == label]) for label in labels]
-    found = [f"{label}: there are no results" for label in required if label not in labels]
-    found += [f"{runner.label}: {problem}" for runner in runners for problem in runner.problems]
-    if len(packages := sorted({package_name(shard.iree) for shard in results})) > 1:
+    found = [f"{runner.label}: {problem}" for runner in runners for problem in runner.problems]
+    if len(packages := sorted({shard.iree.compiler_name for shard in results})) > 1:
         found.append(f"the results are of different packages: {', '.join(packages)}. Compare with --earlier")
     if not (results or found or problems):
         found.append("there are no results")
     return Run(runners, found + list(problems))
-
-
-def package_name(iree: IreeInfo) -> str:
-    return f"{iree.compiler} ({iree.commit[:10]})" if iree.commit else iree.compiler
 
 
 def _merge_runner(label: str, shards: list[Results]) -> RunnerRun:
@@ -102,20 +96,9 @@ def _gravest(shards: list[Results]) -> list[Row]:
 
 def _check_shards(shards: list[Results]) -> list[str]:
     """Why the shards of one selection give no verdict."""
+    if gaps := [message for _, message in shard_gaps(shards)]:
+        return gaps
     selection = shards[0].selection
-    count, suites = selection.shard[1], " ".join(selection.suites)
-    present = Counter(shard.selection.shard[0] for shard in shards)
-    problems = [
-        f"shard {index}/{count} of {suites} is {'doubled' if present[index] else 'missing'}"
-        for index in range(1, count + 1)
-        if present[index] != 1
-    ]
-    # Shards may be spread over the devices of a machine, and nothing else may differ.
-    settings = {(replace(s.options, device=None), s.iree.runtime, s.selection.commit) for s in shards}
-    if len(settings) > 1:
-        problems.append(f"the shards of {suites} were run with different options, runtimes or suites")
-    if problems:
-        return problems
     whole = replace(
         shards[0],
         complete=all(shard.complete for shard in shards),

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matgate.bench.benchmarks_file import Benchmarks
-from matgate.errors import ExitCode, UsageError
+from matgate.errors import ExitCode, UsageError, decide
 from matgate.gate.gate_file import Gate
 from matgate.reports.collect import Collected, collect
 from matgate.reports.history import History, Point, extend, read_history
-from matgate.reports.merge import Run, merge, package_name
+from matgate.reports.merge import Run, merge
 from matgate.reports.sections import Section, gate_sections, run_sections
 
 _VERDICTS = {ExitCode.OK: "pass", ExitCode.FAILED: "fail", ExitCode.NO_VERDICT: "inconclusive"}
@@ -23,24 +23,20 @@ class Overview:
     sections: list[Section]
     previous: Point | None
     history: History  # With this run in it.
-
-    @property
-    def exit_code(self) -> ExitCode:
-        return (self.gate or self.run).exit_code
+    exit_code: ExitCode
+    reasons: list[str]  # Why it is no pass, apart from cases that failed.
 
     @property
     def verdict(self) -> str:
-        return self.gate.verdict if self.gate else _VERDICTS[self.exit_code]
+        if self.gate and self.gate.exit_code == self.exit_code:
+            return self.gate.verdict
+        return _VERDICTS[self.exit_code]
 
     @property
     def subject(self) -> str:
         if self.gate and self.gate.candidate and self.gate.baseline:
-            return f"IREE {package_name(self.gate.candidate)} against {package_name(self.gate.baseline)}"
-        return f"IREE {package_name(self.run.first.iree)}" if self.run.first else "no results"
-
-    @property
-    def reasons(self) -> list[str]:
-        return self.gate.reasons if self.gate else self.run.problems
+            return f"IREE {self.gate.candidate.compiler_name} against {self.gate.baseline.compiler_name}"
+        return f"IREE {self.run.first.iree.compiler_name}" if self.run.first else "no results"
 
     @property
     def headline(self) -> str:
@@ -49,23 +45,43 @@ class Overview:
         parts.append(f"Cases: {len(self.run.rows):,}")
         if compiled := [runner.label for runner in self.run.runners if runner.compile_only]:
             parts.append(f"Only compiled, not run: {', '.join(compiled)}")
+        if self.run.first and self.run.first.night_age:
+            parts.append(f"The nightly package: {self.run.first.night_age}")
         if self.previous and not self.gate:
             parts.append(f"Compared with IREE {self.previous.iree} of {self.previous.started[:10]}")
         return ". ".join(parts) + "."
 
 
 def make_overview(found: Collected, history: History, required: Sequence[str] = ()) -> Overview:
-    run = _merge(found, required)
+    """Everything that was found has a say: a gate answers for its own parts, and for nothing beside them."""
     gate = found.gate
-    if gate and gate.verdict == "pass" and gate.candidate:
-        _check_gate_covers(package_name(gate.candidate), found)
+    present = {each.runner for each in (*found.results, *(gate.runners if gate else ()))}
+    problems = [f"{label}: there are no results" for label in required if label not in present]
+    problems += found.problems
+    run = merge(found.results, problems)
+    ungated = run
+    sections = []
+    if gate:
+        _check_gate_covers(gate, found)
+        ungated = merge(found.plain, problems) if found.plain else Run([], problems)
+        sections = gate_sections(gate, run)
+    sections += run_sections(ungated, {} if gate else history.states)
+
+    verdicts = {ungated.exit_code, gate.exit_code} if gate else {ungated.exit_code}
+    exit_code = decide(
+        checked=ExitCode.OK in verdicts,
+        failed=ExitCode.FAILED in verdicts or bool(found.blocks),
+        whole=not ungated.problems and (gate is None or gate.verdict == "pass"),
+    )
     return Overview(
         run=run,
         gate=gate,
         benchmarks=found.benchmarks,
-        sections=gate_sections(gate, run) if gate else run_sections(run, history.states),
+        sections=sections,
         previous=history.points[-1] if history.points else None,
         history=extend(history, run, found.benchmarks),
+        exit_code=exit_code,
+        reasons=[*(gate.reasons if gate else []), *found.blocks, *ungated.problems],
     )
 
 
@@ -79,17 +95,13 @@ def read_earlier(history_file: Path | None, earlier: Sequence[Path]) -> History:
             raise UsageError(f"--earlier: {found.problems[0] if found.problems else path}")
         runs.append((min(results.started for results in found.results), found))
     for _, found in sorted(runs, key=lambda run: run[0]):
-        history = extend(history, _merge(found), found.benchmarks)
+        history = extend(history, merge(found.results, found.problems), found.benchmarks)
     return history
 
 
-def _merge(found: Collected, required: Sequence[str] = ()) -> Run:
-    untimed = [
-        f"{each.runner}: not every benchmark was timed" for each in found.benchmarks if each.has_errors
-    ]
-    return merge(found.results, required, found.problems + untimed)
-
-
-def _check_gate_covers(candidate: str, found: Collected) -> None:
-    if others := {package_name(results.iree) for results in found.results} - {candidate}:
+def _check_gate_covers(gate: Gate, found: Collected) -> None:
+    if gate.verdict != "pass" or not gate.candidate:
+        return
+    candidate = gate.candidate.compiler_name
+    if others := {results.iree.compiler_name for results in found.results} - {candidate}:
         raise UsageError(f"the gate passed IREE {candidate}, and these results are of {min(others)}")

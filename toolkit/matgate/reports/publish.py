@@ -1,12 +1,15 @@
 """Writing a report's files, and handing it to the terminal and to GitHub."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from matgate.files import write_atomically, write_json
+from matgate.errors import NoVerdict
+from matgate.files import discard, require_free, set_aside, write, write_json
 from matgate.reports import actions
-from matgate.reports.history import HISTORY_FILE
+from matgate.reports.history import HISTORY_FILE, History, read_history
 from matgate.reports.overview import Overview
 from matgate.reports.page import page
 from matgate.reports.summary import annotations, step_summary
@@ -17,17 +20,32 @@ SUMMARY_FILE = "summary.md"
 _CAUSES_SHOWN = 10
 
 
-def remove_stale(out: Path) -> None:
+@contextmanager
+def report_folder(out: Path) -> Iterator[None]:
     """So that an earlier report cannot pass for this one, should this one fail."""
-    for name in (PAGE_FILE, SUMMARY_FILE):
-        (out / name).unlink(missing_ok=True)
+    discard(out / PAGE_FILE)
+    discard(out / SUMMARY_FILE)
+    require_free(out / PAGE_FILE, out / SUMMARY_FILE, out / HISTORY_FILE)
+    yield
+
+
+def _write_history(path: Path, history: History) -> None:
+    """A history of several runs that this one does not continue cannot be made again, so it is kept."""
+    try:
+        points = read_history(path).points if path.exists() else []
+        is_lost = len(points) > 1 and points[-1] not in history.points
+    except NoVerdict:
+        is_lost = True
+    if is_lost:
+        set_aside(path)
+    write_json(path, history)
 
 
 def publish(overview: Overview, out: Path) -> None:
     summary = step_summary(overview)
-    write_atomically(out / SUMMARY_FILE, summary)
-    write_atomically(out / PAGE_FILE, page(overview))
-    write_json(out / HISTORY_FILE, overview.history)
+    write(out / SUMMARY_FILE, summary)
+    write(out / PAGE_FILE, page(overview))
+    _write_history(out / HISTORY_FILE, overview.history)
     click.echo(as_plain_text("\n".join([*_plain_lines(overview), f"The page: {out / PAGE_FILE}"])))
     if actions.in_actions():
         click.echo("\n".join(annotations(overview)))

@@ -60,16 +60,19 @@ def show_progress() -> Iterator[Progress]:
 
 
 def summary(results: Results) -> str:
-    groups: dict[tuple[str, str], list[CaseResult]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[CaseResult]] = defaultdict(list)
     for case in results.cases:
         if case.outcome == "xpass":
-            groups["UNEXPECTED PASS", case.expectation].append(case)
+            groups["UNEXPECTED PASS", "", case.expectation].append(case)
         elif case.outcome in ("fail", "error"):
-            groups[f"FAIL at {case.stage}" if case.stage else "ERROR", case.cause].append(case)
+            title = f"FAIL at {case.stage}" if case.stage else "ERROR"
+            groups[title, case.cause, case.expectation].append(case)
     ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
-    lines = [line for (title, _), cases in ranked[:_CAUSES_SHOWN] for line in _group(title, cases, results)]
+    lines = [line for (title, *_), cases in ranked[:_CAUSES_SHOWN] for line in _group(title, cases, results)]
     if len(ranked) > _CAUSES_SHOWN:
         lines.append(f"{len(ranked) - _CAUSES_SHOWN} more causes are in the results file.\n")
+    if near := sum(case.outcome == "fail" and bool(case.expectation) for case in results.cases):
+        lines.append(f"{near} of the failures nearly match a rule: see 'Perhaps known'.")
     return as_plain_text("\n".join([*lines, totals(results), _verdict(results)]))
 
 
@@ -78,7 +81,8 @@ def totals(results: Results) -> str:
     tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in get_args(Outcome) if counts[outcome])
     iree = results.iree
     runtime = f" (runtime {iree.runtime})" if iree.runtime not in (None, iree.compiler) else ""
-    tested = f"{results.runner}, IREE {iree.compiler}{runtime}"
+    age = f" ({results.night_age})" if results.night_age else ""
+    tested = f"{results.runner}, IREE {iree.compiler}{age}{runtime}"
     return f"{tested}: {tally or 'no case finished'} in {results.seconds:.1f} s"
 
 
@@ -96,6 +100,8 @@ def _group(title: str, cases: list[CaseResult], results: Results) -> list[str]:
         f"It was expected to fail: {example.expectation}" if example.outcome == "xpass" else example.message
     )
     lines = [f"{title}: {example.id}", *(f"    {line}" for line in detail.splitlines())]
+    if example.outcome == "fail" and example.expectation:
+        lines.append(f"  Perhaps known: {example.expectation}")
     if others:
         more = f", and {len(others) - _CASES_SHOWN} more" if len(others) > _CASES_SHOWN else ""
         lines.append(f"  Likewise: {', '.join(case.id for case in others[:_CASES_SHOWN])}{more}")
@@ -110,4 +116,6 @@ def _verdict(results: Results) -> str:
         )
     if results.why_no_verdict:
         return f"NO VERDICT: {results.why_no_verdict}"
+    if not results.checked_something:
+        return "OK, but no result was checked: every case failed before that, as expected"
     return "OK, but only compiled: nothing was run" if results.options.compile_only else "OK"

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from matgate.cases.case import Case
 from matgate.cases.contraction import Contraction
 from matgate.cases.runner import Runner
@@ -89,10 +91,10 @@ class Exploration:
             and trait(case, name) not in ("f32", "matmul")
             for name in _DECISIVE_TRAITS
         )
-        return not (hopeless or missing_features(needs) or self._run.expectations.fails_to_compile(case))
+        return not (hopeless or missing_features(needs) or self._run.expectations.may_fail_to_compile(case))
 
     def _check(self, cases: list[Case]) -> None:
-        results = self._run.check(cases)
+        results = [self._judge(result) for result in self._run.check(cases)]
         self.outcomes.update(result.outcome for result in results)
         tried = [result for result in results if result.observed not in ("skip", "error")]
         for result in {Contraction(each.axes).function_identity: each for each in tried}.values():
@@ -101,6 +103,11 @@ class Exploration:
         for result in sorted(results, key=lambda result: sum(result.axes.tensor_bytes)):
             if result.outcome in ("fail", "error"):
                 self._file(result)
+
+    def _judge(self, result: CaseResult) -> CaseResult:
+        """No rule has the answer of a random case, and a known fault is no finding."""
+        known = result.outcome == "fail" and self._run.expectations.has_known_wrong_answer(result)
+        return structs.replace(result, outcome="xfail") if known else result
 
     def _file(self, result: CaseResult) -> None:
         finding = Finding(Failure(self._run, result))

@@ -15,8 +15,7 @@ from matgate.cases.case import Case
 from matgate.cases.folder import open_suites
 from matgate.cases.selection import load_cases, select_all
 from matgate.cli.requests import IreeRequest
-from matgate.errors import MatgateError
-from matgate.files import write_json
+from matgate.errors import ExitCode, MatgateError
 from matgate.pipeline import Run
 from matgate.reports.rerun import rerun_command
 from matgate.settings import Settings
@@ -42,7 +41,7 @@ class _Checker:
         shared = Path(self._options.basetemp).parent / "matgate-results.json"
         with FileLock(shared.with_suffix(".lock")):
             if not shared.exists():
-                write_json(shared, self._check())
+                shared.write_bytes(msgspec.json.encode(self._check()))
             found: Results | str = msgspec.json.decode(shared.read_bytes(), type=Results | str)
         return found
 
@@ -70,11 +69,14 @@ class _Checker:
                 select_all(cases), suites=list(files), source=self.folder.source
             )
             results = msgspec.structs.replace(
-                run.opening(selection, expectations=judging), cases=run.check(cases)
+                run.opening(cases, selection, expectations=judging), complete=True, cases=run.check(cases)
             )
             enforce_limit(settings.cache)
         except MatgateError as error:
             return str(error)
+        # Skips alone would leave pytest green. Errors and failures are shown case by case.
+        if results.exit_code == ExitCode.NO_VERDICT and not results.counts["error"]:
+            return f"no verdict: {results.why_no_verdict}"
         return results
 
 

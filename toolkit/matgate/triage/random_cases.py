@@ -133,7 +133,7 @@ def _types(chance: random.Random, kind: str) -> str:
 def _sizes(chance: random.Random, op_name: str, types: str) -> Axes:
     op = OPS[op_name]
     # Rows of a packed type must fill whole bytes.
-    step = 4 if any(ELEMENTS[name].is_packed for name in types.split("_")) else 1
+    step = 2 if any(ELEMENTS[name].is_packed for name in types.split("_")) else 1
     steps = {"m": step, "n": step, "k": MX_BLOCK if op.scaled else step}
     while True:
         m, n, k = (-(-_size(chance) // steps[i]) * steps[i] if i in op.sized_indices else 1 for i in "mnk")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from matgate.bundles.evidence import DUMP_FLAGS, DUMPS, NOT_CODE
+from matgate.cases.flags import flag_name, paths_named_by
 from matgate.execute.tools import tool_type, write_tool_inputs
 from matgate.host import missing_features
 from matgate.oracle.inputs import Inputs, make_inputs
@@ -55,7 +56,8 @@ class Script:
             *map(self._carried, plan.flags),
         ]
         self.running: list[str] = []
-        self._compile()
+        # The script stops at its first failure, and missing evidence must not stand before a graver one.
+        self._compile(plan.case.evidence if result.stage == "evidence" else ())
         if not settings.compile_only and not missing_features(plan.variant.cpu_features):
             # With --repeat, the inputs of the call that failed.
             call = re.search(r"\nThis was call (\d+) of \d+\.$", result.message)
@@ -78,15 +80,16 @@ class Script:
 
     def _carried(self, flag: str) -> str:
         """A flag that names a file, such as a tuning spec, names a copy in the folder instead."""
-        name, _, value = flag.partition("=")
-        if "\n" in value or len(value) > 255 or not Path(value).is_file():
-            return flag
-        copy = name.lstrip("-") + Path(value).suffix
-        shutil.copy(value, self._folder / copy)
-        return f"{name}={copy}"
+        name, equals, value = flag.partition("=")
+        for number, named in enumerate(sorted(paths_named_by(flag), key=len, reverse=True), 1):
+            source = Path(named)
+            copy = f"{flag_name(flag)}-{number}{source.suffix}"
+            if source.is_file() and named in value:
+                shutil.copy(source, self._folder / copy)
+                value = value.replace(named, copy)
+        return name + equals + value
 
-    def _compile(self) -> None:
-        evidence = self._plan.case.evidence
+    def _compile(self, evidence: tuple[str, ...]) -> None:
         self._lines.append("command -v iree-compile")
         if evidence:
             self._lines.append("dumps=$(mktemp -d)")

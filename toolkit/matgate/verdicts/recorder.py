@@ -10,43 +10,57 @@ from msgspec import structs
 
 from matgate.bench.benchmarks_file import BENCHMARKS_FILE, EXPORT_FILE
 from matgate.errors import NoVerdict
-from matgate.files import locked, write_atomically, write_json
+from matgate.files import discard, locked, require_free, set_aside, write, write_json
 from matgate.reports.junit import JUNIT_FILE, junit_xml
+from matgate.signatures import is_ours
 from matgate.verdicts.results import JOURNAL_FILE, RESULTS_FILE, CaseResult, Results, read_results
 
+RUN_FILES = (RESULTS_FILE, JUNIT_FILE, JOURNAL_FILE)
 PREVIOUS_FILE = "results.previous"
+# The last run's results, from the moment that another run sets out to continue them until it has begun.
+CONTINUED_FILE = "results.continued"
 
 
 @contextmanager
-def output_folder(out: Path) -> Iterator[None]:
+def output_folder(out: Path, continuing: bool = False) -> Iterator[None]:
     """Holds the folder for one run, and sets the last run's results aside."""
-    current, previous = out / RESULTS_FILE, out / PREVIOUS_FILE
     with locked(out):
-        for report in JUNIT_FILE, EXPORT_FILE:
-            (out / report).unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
-            (out / BENCHMARKS_FILE).replace(out / "benchmarks.previous")
-        if current.exists():
-            if (out / JOURNAL_FILE).exists():
-                with suppress(NoVerdict):  # A damaged file is set aside as it is.
-                    write_json(current, read_results(current))
-            current.replace(previous)
-        (out / JOURNAL_FILE).unlink(missing_ok=True)
+        retract_results(out, continuing)
+        require_free(*(out / name for name in RUN_FILES))
         yield
+
+
+def retract_results(out: Path, continuing: bool = False) -> None:
+    current = out / RESULTS_FILE
+    discard(out / JUNIT_FILE)
+    discard(out / EXPORT_FILE)
+    set_aside(out / BENCHMARKS_FILE)
+    if is_ours(current) and is_ours(out / JOURNAL_FILE):
+        with suppress(NoVerdict):  # A damaged file is set aside as it is.
+            write_json(current, read_results(current))
+    set_aside(current, Path(CONTINUED_FILE).suffix)
+    discard(out / JOURNAL_FILE)
+    if not continuing:
+        set_aside(out / CONTINUED_FILE)
 
 
 class Recorder:
     """Writes `results.json` as incomplete at once, journals each case, and writes it whole at the end."""
 
     def __init__(self, out: Path, opening: Results, order: list[str]) -> None:
-        self.device = opening.device
         self._out = out
         self._opening = opening
         self._order = order
         self._cases = {case.id: case for case in opening.cases}
         self._started = time.monotonic()
-        write_json(out / RESULTS_FILE, opening)
-        self._journal = (out / JOURNAL_FILE).open("wb", buffering=0)
+        self._save()
+        set_aside(out / CONTINUED_FILE)
+        write(out / JOURNAL_FILE, b"")
+        self._journal = (out / JOURNAL_FILE).open("ab", buffering=0)
+
+    def describe_target(self, device: str | None, cpu_features: list[str]) -> None:
+        self._opening = structs.replace(self._opening, device=device, cpu_features=cpu_features)
+        self._save()
 
     def add(self, case: CaseResult) -> None:
         self._cases[case.id] = case
@@ -54,15 +68,19 @@ class Recorder:
 
     def close(self) -> Results:
         self._journal.close()
-        cases = [self._cases[case_id] for case_id in self._order if case_id in self._cases]
+        results = self._save(closing=True)
+        discard(self._out / JOURNAL_FILE)
+        write(self._out / JUNIT_FILE, junit_xml(results))
+        return results
+
+    def _save(self, closing: bool = False) -> Results:
+        unfinished = [case_id for case_id in self._order if case_id not in self._cases]
         results = structs.replace(
             self._opening,
-            complete=len(cases) == len(self._order),
-            device=self.device,
+            complete=closing and not unfinished,
             seconds=round(self._opening.seconds + time.monotonic() - self._started, 3),
-            cases=cases,
+            cases=[self._cases[case_id] for case_id in self._order if case_id in self._cases],
+            unfinished=unfinished,
         )
         write_json(self._out / RESULTS_FILE, results)
-        (self._out / JOURNAL_FILE).unlink()
-        write_atomically(self._out / JUNIT_FILE, junit_xml(results))
         return results

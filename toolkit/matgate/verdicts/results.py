@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from matgate.cases.case import Case
-from matgate.errors import ExitCode
+from matgate.errors import ExitCode, decide
 from matgate.files import read_stamped
 from matgate.packages.toolchain import IreeInfo
 
@@ -33,6 +34,8 @@ class Mismatch(Struct, frozen=True):
     columns: int
     # The result in at most 32x32 cells, a string per row: 0 is right, 1 to 9 is the share that is wrong.
     picture: list[str]
+    digest: str = ""  # Of the wrong elements' places and values. Equal only for the same wrong answer.
+    largest_error: float | None = None  # None where it is not finite.
 
 
 class CaseResult(Struct, frozen=True, kw_only=True):
@@ -41,11 +44,21 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     observed: Observed  # What happened, whatever the expectations say.
     stage: Stage | None = None
     message: str = ""  # Its first line sums it up.
-    expectation: str = ""  # For an xfail or xpass: the rule's place and reason.
+    expectation: str = ""  # The place and reason of the rule that applies, or for a `fail` that nearly does.
     axes: Case
     compile_seconds: float = 0.0  # Its share of its batch. 0 when cached.
     run_seconds: float = 0.0
     mismatch: Mismatch | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0]
+
+    @property
+    def values_were_checked(self) -> bool:
+        if self.stage == "evidence":
+            return self.run_seconds > 0
+        return self.observed == "pass" or self.stage in WRONG_ANSWER_STAGES
 
     @property
     def cause(self) -> str:
@@ -95,14 +108,28 @@ class Results(Struct, frozen=True, kw_only=True):
     device: str | None  # As the runtime describes it. None when nothing ran.
     selection: Selection
     options: Options
-    fingerprint: str = ""  # Of the compiler and the runner's file, for `--resume`.
+    # Of the runner's target. None in files that do not say, and empty where the target is no CPU.
+    cpu_features: list[str] | None = None
+    fingerprint: str = ""  # Of the runner's file and the files that flags name. Shards must share it.
+    setup: str = ""  # Of all else that the results rest on, on this machine. `--resume` needs it unchanged.
     started: str  # ISO 8601, in UTC.
     seconds: float
     cases: list[CaseResult]
+    unfinished: list[str] = []  # The ids of the cases that have no result.
 
     @property
     def counts(self) -> Counter[str]:
         return Counter(case.outcome for case in self.cases)
+
+    @property
+    def night_age(self) -> str:
+        """For a nightly package, such as `2 days old`: the newest may well not be that day's."""
+        night = re.fullmatch(r".*rc(\d{8})", self.iree.compiler)
+        try:
+            age = date.fromisoformat(self.started[:10]) - date.fromisoformat(night[1] if night else "")
+        except ValueError:
+            return ""
+        return {0: "built that day", 1: "1 day old"}.get(max(age.days, 0), f"{age.days} days old")
 
     def is_unexpected(self, case: CaseResult) -> bool:
         xpass_fails = self.options.strict or not self.iree.development
@@ -117,16 +144,24 @@ class Results(Struct, frozen=True, kw_only=True):
             return f"{counts['error']} cases ended in an error of the machine or of matgate"
         if counts["skip"] == len(self.cases):
             return "every case was skipped"
-        ran = any(case.observed in ("pass", "fail") for case in self.cases)
-        if not ran and not self.options.compile_only:
+        if self.checked_something or counts["xfail"] + counts["fail"] == len(self.cases):
+            return None
+        if self.options.compile_only:
+            return "no case compiled"
+        if counts["compiled"]:
             return "no case could run on this machine. Use --compile-only to check only that they compile"
-        return None
+        return "no result was checked: every case was skipped, or failed before that"
+
+    @property
+    def checked_something(self) -> bool:
+        if self.options.compile_only:
+            return any(case.observed == "compiled" for case in self.cases)
+        return any(case.values_were_checked for case in self.cases)
 
     @property
     def exit_code(self) -> ExitCode:
-        if any(self.is_unexpected(case) for case in self.cases):
-            return ExitCode.FAILED
-        return ExitCode.NO_VERDICT if self.why_no_verdict else ExitCode.OK
+        failed = any(self.is_unexpected(case) for case in self.cases)
+        return decide(checked=bool(self.cases), failed=failed, whole=not self.why_no_verdict)
 
 
 def read_results(path: Path) -> Results:
@@ -143,4 +178,5 @@ def read_results(path: Path) -> Results:
         except (msgspec.DecodeError, UnicodeDecodeError):
             continue  # Cut short by the kill, so that case did not finish.
         cases[case.id] = case
-    return msgspec.structs.replace(results, cases=list(cases.values()))
+    unfinished = [case_id for case_id in results.unfinished if case_id not in cases]
+    return msgspec.structs.replace(results, cases=list(cases.values()), unfinished=unfinished)

@@ -21,6 +21,7 @@ Product = Literal["results", "bundles"]
 class Command(Struct, frozen=True):
     arguments: list[str]
     accepted: tuple[int, ...] = (0,)  # Exit codes that leave the job green.
+    part: str = ""  # For one part of a gate, its folder: the job is red if running it again could help.
 
     def __str__(self) -> str:
         return shlex.join(["matgate", *self.arguments])

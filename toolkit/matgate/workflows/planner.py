@@ -80,9 +80,10 @@ class Planner:
         ]
 
     def _check(self, work: Work, *arguments: str) -> Command:
-        words = [*arguments, *self._common(products(self.out, "results") / work.name)]
+        out = products(self.out, "results") / work.name
+        words = [*arguments, *self._common(out)]
         if self.baseline:
-            return Command(["gate", *words], _ANY_VERDICT)
+            return Command(["gate", *words], _ANY_VERDICT, part=str(out))
         return Command(["run" if work.section == "cases" else "bench", *words])
 
     def _report_job(self, jobs: list[Job], runners: list[str]) -> Job:

@@ -1,25 +1,38 @@
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from matgate.cli.options import (
     FOLDER,
-    holding_out,
     iree_options,
     no_expectations_option,
     out_option,
     run_settings,
     selection_options,
 )
+from matgate.cli.publishing import Publishing
 from matgate.cli.requests import IreeRequest, SelectionRequest
-from matgate.errors import ExitCode
+from matgate.errors import ExitCode, decide
 from matgate.settings import Settings
 
 
-@click.command("bench")
-@holding_out
+@contextmanager
+def _hold(out: Path, given: dict[str, Any]) -> Iterator[None]:
+    from matgate.bench.benchmarks_file import BENCHMARKS_FILE, EXPORT_FILE
+    from matgate.files import require_free
+    from matgate.verdicts.recorder import output_folder
+
+    with output_folder(out):
+        require_free(out / BENCHMARKS_FILE, out / EXPORT_FILE)
+        yield
+
+
+@click.command("bench", cls=Publishing, hold=_hold)
 @selection_options
 @iree_options
 @run_settings
@@ -42,6 +55,7 @@ def command(
 
     SUITE is a shipped suite's name or a file's path. The default is benchmarks.
     """
+    from matgate.bench.benchmarks_file import why_untimed
     from matgate.bench.measure import measure
     from matgate.bench.subject import Subject
     from matgate.cli.sources import from_bundle, from_suites
@@ -56,15 +70,19 @@ def command(
             workload = from_suites(selection, iree, settings, judging, ("benchmarks",))
         subject = Subject(workload.run, workload.built_benchmarks(Path(name), 1, progress))
         cases, record = workload.sections["benchmarks"]
-        opening = subject.verifier.opening(record, expectations=judging)
+        opening = subject.verifier.opening(cases, record, expectations=judging)
         results = subject.verifier.record(cases, out, opening, progress)
         benchmarks = measure(subject, results, samples, out, progress)
 
     click.echo(benchmark_table(benchmarks))
-    unfinished = benchmarks.has_errors or not (benchmarks.timed or settings.compile_only)
-    if results.exit_code == ExitCode.OK and unfinished:
-        problem = "some benchmarks could not be timed" if benchmarks.has_errors else "nothing was timed"
+    problem = why_untimed(results, benchmarks)
+    code = decide(
+        checked=True,
+        failed=results.exit_code == ExitCode.FAILED,
+        whole=not problem and not results.why_no_verdict,
+    )
+    if code == results.exit_code:
+        click.echo(summary(results))
+    else:
         click.echo(as_plain_text(f"{totals(results)}\nNO VERDICT: {problem}"))
-        sys.exit(ExitCode.NO_VERDICT)
-    click.echo(summary(results))
-    sys.exit(results.exit_code)
+    sys.exit(code)

@@ -20,26 +20,23 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
     """
     from msgspec.structs import replace
 
-    from matgate.bench.bundle import clear_benchmarks, record_no_benchmarks
+    from matgate.bench.bundle import record_no_benchmarks, require_room_for_bundle
     from matgate.bench.compile_stats import CONFIRMING_SAMPLES
-    from matgate.bundles.build import build_bundle, carry_expectations, clear_bundle
+    from matgate.bundles.build import build_bundle, expectations_to_carry
     from matgate.cli.sources import from_suites
     from matgate.errors import NoVerdict
     from matgate.files import locked
     from matgate.reports.terminal import show_progress
 
     with locked(out), show_progress() as progress:
-        clear_bundle(out)
-        clear_benchmarks(out)
+        require_room_for_bundle(out)
         workload = from_suites(selection, iree, settings, judging=True, runtime=False)
         run, sections = workload.run, workload.sections
-        if workload.suites and workload.suites.source:
-            carry_expectations(workload.suites, run.runner.label, out)
+        suites = workload.suites
+        carried = expectations_to_carry(suites, run.runner.label) if suites and suites.source else None
         built = {}
         if "benchmarks" in sections:
             built["benchmarks"] = workload.built_benchmarks(out, CONFIRMING_SAMPLES, progress).verified
-        else:
-            record_no_benchmarks(out)
         # The manifest of the cases makes the folder a bundle, so it comes last, even if there are none.
         cases, record = sections.get("cases") or (
             [],
@@ -53,8 +50,11 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
             out,
             selection=record,
             progress=progress,
-            likely_to_fail=run.expectations.fails_to_compile,
+            likely_to_fail=run.expectations.may_fail_to_compile,
+            carried=carried,
         )
+        if "benchmarks" not in sections:
+            record_no_benchmarks(out)
     for section in sections:
         counts = Counter(entry.observed for entry in built[section].manifest.entries)
         tally = ", ".join(f"{count} {observed}" for observed, count in counts.items()) or "none in this shard"

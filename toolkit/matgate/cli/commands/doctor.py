@@ -4,7 +4,7 @@ import click
 
 from matgate.cli.options import iree_options, run_settings, suites_option
 from matgate.cli.requests import IreeRequest
-from matgate.errors import ExitCode
+from matgate.errors import decide
 from matgate.settings import Settings
 
 
@@ -34,4 +34,4 @@ def command(labels: tuple[str, ...], source: str | None, iree: IreeRequest, sett
         if check.advice:
             click.echo(f"{'':8}{check.advice}.")
     click.echo(f"{'NOT READY' if problems else 'Ready'} for {', '.join(needed)}")
-    sys.exit(ExitCode.NO_VERDICT if problems else ExitCode.OK)
+    sys.exit(decide(checked=bool(runners), failed=False, whole=not problems))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from matgate.errors import ExitCode
+from matgate.errors import decide
 
 
 @click.command("expect")
@@ -40,6 +40,11 @@ def command(paths: tuple[Path, ...], root: Path | None, dry_run: bool) -> None:
             for rule in update.unused
         ]
         lines += [
+            f"{update.path}:{rule.line}: this rule has no 'answers', so it excuses any wrong values."
+            " Delete it and run expect again, to excuse only those that were seen"
+            for rule in update.unpinned
+        ]
+        lines += [
             f"no rule can excuse {name}: it also passed, or fails only in a batch"
             for name in update.unexplained
         ]
@@ -49,6 +54,6 @@ def command(paths: tuple[Path, ...], root: Path | None, dry_run: bool) -> None:
         if run.why_no_verdict:
             lines.append(f"no rule can give {path} a verdict: {run.why_no_verdict}")
     click.echo(as_plain_text("\n".join(lines)))
-    if any(update.unexplained for update in updates):
-        sys.exit(ExitCode.FAILED)
-    sys.exit(ExitCode.NO_VERDICT if any(run.why_no_verdict for run in runs.values()) else ExitCode.OK)
+    failed = any(update.unexplained for update in updates)
+    whole = not any(run.why_no_verdict for run in runs.values())
+    sys.exit(decide(checked=bool(updates), failed=failed, whole=whole))

@@ -3,9 +3,11 @@ from __future__ import annotations
 import random
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,8 +19,9 @@ from matgate.cli.options import (
     runner_option,
     suites_option,
 )
+from matgate.cli.publishing import Publishing
 from matgate.cli.requests import IreeRequest
-from matgate.errors import ExitCode
+from matgate.errors import decide
 from matgate.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,7 +31,16 @@ FINDINGS_FILE = "explore.yaml"
 _COMPILE_SECONDS = 20  # Its functions are small, and one that hangs must not use up the whole time.
 
 
-@click.command("explore")
+@contextmanager
+def _hold(out: Path, given: dict[str, Any]) -> Iterator[None]:
+    from matgate.files import require_free, set_aside
+
+    set_aside(out / FINDINGS_FILE)
+    require_free(out / FINDINGS_FILE)
+    yield
+
+
+@click.command("explore", cls=Publishing, hold=_hold)
 @runner_option
 @suites_option
 @iree_options
@@ -57,10 +69,10 @@ def command(
 ) -> None:
     """Try random cases, and print new failures as lines for a suite."""
     from matgate.cases.folder import open_suites
-    from matgate.files import write_atomically
-    from matgate.packages.messages import tell
+    from matgate.files import write
     from matgate.pipeline import Run
     from matgate.reports.terminal import as_plain_text
+    from matgate.streams import tell
     from matgate.triage.explore import Exploration
     from matgate.verdicts.expectations import Expectations, read_rules
 
@@ -88,11 +100,9 @@ def command(
         lines += _suite(exploration.findings)
         text = as_plain_text("\n".join(lines))
         click.echo(text)
-        write_atomically(out / FINDINGS_FILE, text + "\n")
-    if outcomes["fail"]:
-        sys.exit(ExitCode.FAILED)
+        write(out / FINDINGS_FILE, text + "\n")
     checked = outcomes["compiled" if settings.compile_only else "pass"]
-    sys.exit(ExitCode.OK if checked and not outcomes["error"] else ExitCode.NO_VERDICT)
+    sys.exit(decide(checked=bool(checked), failed=bool(outcomes["fail"]), whole=not outcomes["error"]))
 
 
 def _headline(finding: Finding) -> str:

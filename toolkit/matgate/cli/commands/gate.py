@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from matgate.cli.options import FOLDER, out_option, run_settings, selection_options, was_given
+from matgate.cli.publishing import Publishing
 from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import UsageError, unknown_name
 from matgate.settings import Settings
@@ -36,7 +38,13 @@ class _Side:
         return from_suites(selection, iree, settings, judging)
 
 
-@click.command("gate")
+def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
+    from matgate.gate.running import gate_folder
+
+    return gate_folder(out, running=not given.get("stored"))
+
+
+@click.command("gate", cls=Publishing, hold=_hold)
 @click.option("--baseline", metavar="SPEC", help="The IREE to compare with, written as for --iree.")
 @click.option("--candidate", metavar="SPEC", help="The IREE to decide on.")
 @click.option("--baseline-bundle", type=FOLDER, help="In place of --baseline. No compiler is needed.")
@@ -78,38 +86,30 @@ def command(
     Both run the cases and benchmarks of each SUITE. The default is smoke.
     """
     from matgate.cases.folder import open_suites
-    from matgate.files import locked, write_json
-    from matgate.gate.decision import UNFINISHED, decide_from
+    from matgate.files import write_json
+    from matgate.gate.decision import decide_from
     from matgate.gate.gate_file import GATE_FILE
-    from matgate.gate.parts import COMPARISON_FILE, SIDES
+    from matgate.gate.parts import SIDES
     from matgate.gate.policy import read_policy
     from matgate.reports.gate_summary import gate_summary
 
-    with locked(out):
-        write_json(out / GATE_FILE, UNFINISHED)
-        if stored:
-            _refuse_options_for_running()
-        elif must_run or must_compile:
-            raise UsageError(
-                "--must-run and --must-compile go with --from. A gate that runs judges its --runner"
-            )
-        else:
-            (out / COMPARISON_FILE).unlink(missing_ok=True)
-        folder = open_suites(selection.source, settings.cache)
-        policy = read_policy(folder, policy_file)
-        for label in must_run + must_compile:
-            if label not in folder.runner_labels:
-                raise UsageError(unknown_name("runner", label, folder.runner_labels))
-        if must_run or must_compile:
-            policy = replace(policy, must_run=must_run, must_compile=must_compile)
-        if stored:
-            gate = decide_from([*stored, *map(Path, selection.targets)], policy)
-        else:
-            old, new = (
-                _Side(sides[side], sides[f"{side}_bundle"], sides[f"{side}_runtime"]) for side in SIDES
-            )
-            gate = _run(old, new, selection, settings, not no_expectations, policy, out)
-        write_json(out / GATE_FILE, gate)
+    if stored:
+        _refuse_options_for_running()
+    elif must_run or must_compile:
+        raise UsageError("--must-run and --must-compile go with --from. A gate that runs judges its --runner")
+    folder = open_suites(selection.source, settings.cache)
+    policy = read_policy(folder, policy_file)
+    for label in must_run + must_compile:
+        if label not in folder.runner_labels:
+            raise UsageError(unknown_name("runner", label, folder.runner_labels))
+    if must_run or must_compile:
+        policy = replace(policy, must_run=must_run, must_compile=must_compile)
+    if stored:
+        gate = decide_from([*stored, *map(Path, selection.targets)], policy)
+    else:
+        old, new = (_Side(sides[side], sides[f"{side}_bundle"], sides[f"{side}_runtime"]) for side in SIDES)
+        gate = _run(old, new, selection, settings, not no_expectations, policy, out)
+    write_json(out / GATE_FILE, gate)
     click.echo(gate_summary(gate))
     sys.exit(gate.exit_code)
 

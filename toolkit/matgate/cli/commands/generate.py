@@ -20,11 +20,14 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
     """
     from matgate.bundles.plan import Plan
     from matgate.errors import NoVerdict
-    from matgate.files import write_atomically
+    from matgate.files import require_free, write
+    from matgate.pipeline import Run
 
     selected = selection.select(settings.cache)
-    version = iree.resolve(settings, runtime=False).info.compiler
-    plans = [Plan(case, selected.runner, version, settings.flags) for case in selected.cases]
+    run = Run(selected.runner, iree.resolve(settings, runtime=False), settings)
+    version = run.toolchain.info.compiler
+    plans = [Plan(case, run.runner, version, settings.flags) for case in selected.cases]
+    require_free(*(out / f"{plan.case.id}.mlir" for plan in plans))
     for plan in plans:
         name = plan.case.id
         if plan.skip_reason:
@@ -32,7 +35,7 @@ def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, 
             continue
         compiling = shlex.join(["iree-compile", f"{name}.mlir", "-o", f"{name}.vmfb", *plan.flags])
         header = f"// matgate format 1, for IREE {version}\n// {' '.join(compiling.splitlines())}\n"
-        write_atomically(out / f"{name}.mlir", header + plan.job.function.text)
+        write(out / f"{name}.mlir", header + plan.job.function.text)
     if not (written := sum(not plan.skip_reason for plan in plans)):
         raise NoVerdict("every case was skipped")
     click.echo(f"wrote {written} files to {out}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from matgate.errors import ExitCode, UsageError, unknown_name
+from matgate.errors import ExitCode, NoVerdict, UsageError, unknown_name
 
 
 @click.command("job")
@@ -21,7 +21,9 @@ from matgate.errors import ExitCode, UsageError, unknown_name
 )
 def command(name: str, plan: Path) -> None:
     """Do one of the jobs that `matgate plan` listed."""
+    from matgate.gate.decision import why_to_repeat
     from matgate.reports.actions import commands_stopped
+    from matgate.reports.terminal import as_plain_text
     from matgate.workflows.plan_file import read_plan
 
     jobs = {job.name: job for job in read_plan(plan).jobs}
@@ -35,3 +37,5 @@ def command(name: str, plan: Path) -> None:
             code = subprocess.call([sys.executable, "-P", "-m", "matgate", *each.arguments])
         if code not in each.accepted:
             sys.exit(code if code > 0 else ExitCode.NO_VERDICT)
+        if each.part and (problem := why_to_repeat(Path(each.part))):
+            raise NoVerdict(as_plain_text(f"this part of the gate needs to be run again: {problem}"))

@@ -1,7 +1,6 @@
 """`matgate plan`: the jobs of a workflow. Inputs arrive as variables, so none is pasted into a script."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import Any, get_args
 
@@ -53,19 +52,15 @@ def command(
 
     from matgate.caches import cache_folder
     from matgate.cases.folder import open_suites
-    from matgate.files import write_json
+    from matgate.files import discard_below, require_free, set_aside, write_json
     from matgate.reports import actions
     from matgate.workflows.machines import hosted_only, may_be_a_forks, read_machines
     from matgate.workflows.pinning import pin_package, pin_suites
     from matgate.workflows.plan_file import PLAN_FILE, Product, products
     from matgate.workflows.planner import Planner
 
-    # What an earlier plan's jobs made must not stand in for a job of this one.
-    (out / PLAN_FILE).unlink(missing_ok=True)
-    for product in get_args(Product):
-        if products(out, product).exists():
-            shutil.rmtree(products(out, product))
-
+    set_aside(out / PLAN_FILE)
+    require_free(out / PLAN_FILE)
     cache = cache_folder(cache)
     folder = open_suites(pin_suites(source, cache), cache)
     machines = read_machines(runs_on, folder.runner_labels)
@@ -82,6 +77,9 @@ def command(
         machines=machines,
     ).plan(list(suites or ["smoke"]), list(dict.fromkeys(runners or folder.runner_labels)), shards)
 
+    # What an earlier plan's jobs made must not stand in for a job of this one.
+    for product in get_args(Product):
+        discard_below(products(out, product))
     write_json(out / PLAN_FILE, plan)
     for phase in ("compiling", "device"):
         actions.set_output(phase, msgspec.json.encode(plan.matrix(phase)).decode())

@@ -1,16 +1,25 @@
 """`matgate report`: one verdict, summary and page from the results of several runners and shards."""
 
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from matgate.cli.options import out_option
+from matgate.cli.publishing import Publishing
 
 _PATH = click.Path(path_type=Path)
 
 
-@click.command("report")
+def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
+    from matgate.reports.publish import report_folder
+
+    return report_folder(out)
+
+
+@click.command("report", cls=Publishing, hold=_hold)
 @click.argument("results", nargs=-1, required=True, type=_PATH)
 @out_option("matgate-out/report", "Where to write report.html, summary.md and history.json.")
 @click.option("--runner", "runners", multiple=True, metavar="LABEL", help="A runner that must have results.")
@@ -29,9 +38,8 @@ def command(
     """
     from matgate.reports.collect import collect
     from matgate.reports.overview import make_overview, read_earlier
-    from matgate.reports.publish import publish, remove_stale
+    from matgate.reports.publish import publish
 
-    remove_stale(out)
     overview = make_overview(collect(results), read_earlier(history, earlier), runners)
     publish(overview, out)
     sys.exit(overview.exit_code)

@@ -33,9 +33,9 @@ def command(
     Of several cases, the smallest that fails is taken.
     """
     from matgate.cli.named_cases import select_named
-    from matgate.packages.messages import tell
     from matgate.pipeline import Run
     from matgate.reports.terminal import as_plain_text
+    from matgate.streams import tell
     from matgate.triage.repro import REPORT, find_failure, unused_folder, write_repro
     from matgate.triage.script import SCRIPT
     from matgate.triage.shrink import shrink

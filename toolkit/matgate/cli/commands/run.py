@@ -1,24 +1,31 @@
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from matgate.cli.options import (
     FOLDER,
-    holding_out,
     iree_options,
     no_expectations_option,
     out_option,
     run_settings,
     selection_options,
 )
+from matgate.cli.publishing import Publishing
 from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import UsageError
 from matgate.settings import Settings
 
 
-@click.command("run")
-@holding_out
+def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
+    from matgate.verdicts.recorder import output_folder
+
+    return output_folder(out, continuing=bool(given.get("resume") or given.get("last_failed")))
+
+
+@click.command("run", cls=Publishing, hold=_hold)
 @selection_options
 @iree_options
 @run_settings
@@ -26,7 +33,7 @@ from matgate.settings import Settings
 @no_expectations_option
 @click.option("--strict", is_flag=True, help="An unexpected pass fails on a dev build or a build folder too.")
 @click.option("-x", "--exit-first", is_flag=True, help="Stop at the first unexpected result.")
-@click.option("--last-failed", is_flag=True, help="Only what went wrong in the last run under --out.")
+@click.option("--last-failed", is_flag=True, help="What went wrong, or did not run, last time.")
 @click.option("--resume", is_flag=True, help="Finish the interrupted run under --out.")
 @out_option()
 def command(
@@ -48,26 +55,29 @@ def command(
     from matgate.cli import earlier
     from matgate.cli.sources import from_bundle, from_suites
     from matgate.reports.terminal import show_progress, summary
-    from matgate.verdicts.recorder import PREVIOUS_FILE
 
     with show_progress() as progress:
-        previous = earlier.read_previous(out / PREVIOUS_FILE) if resume or last_failed else None
+        previous, was_last = None, False
+        if resume or last_failed:
+            previous, was_last = earlier.read_last_run(
+                out, bool(selection.targets or selection.axes or bundle)
+            )
         if last_failed and not previous:
             raise UsageError(f"--last-failed needs an earlier run, and {out} has none")
-        if previous and not bundle:
-            selection, iree, settings = earlier.recall(previous, selection, iree, settings)
+        recalled = previous if was_last else None
+        if recalled and not bundle:
+            selection, iree, settings = earlier.recall(recalled, selection, iree, settings)
         if previous and last_failed:
-            selection = earlier.only_unexpected(previous, selection)
-        judging = not no_expectations and (previous is None or previous.options.expectations)
+            selection = earlier.only_unsettled(previous, selection)
+        judging = not no_expectations and (recalled is None or recalled.options.expectations)
         if bundle:
             workload = from_bundle(bundle, selection, iree, settings, judging, ("cases",))
         else:
             workload = from_suites(selection, iree, settings, judging, ("cases",))
         run, (cases, record) = workload.run, workload.sections["cases"]
-        opening = run.opening(
-            record, expectations=judging, strict=strict or bool(previous and previous.options.strict)
-        )
-        if previous and not last_failed:
+        strict = strict or bool(recalled and recalled.options.strict)
+        opening = run.opening(cases, record, expectations=judging, strict=strict)
+        if previous and not last_failed and (was_last or not earlier.differences(previous, opening)):
             opening = earlier.resume(previous, opening, run.expectations)
         results = run.record(cases, out, opening, progress, exit_first)
     click.echo(summary(results))
