@@ -1,0 +1,3 @@
+format: 1
+shapes:
+  tiny: [1x2x3]
