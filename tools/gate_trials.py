@@ -16,18 +16,18 @@ from pathlib import Path
 
 import click
 
-from matgate.bench.workload import Workload
-from matgate.caches import cache_folder
+from matgate.caches.folder import cache_folder
 from matgate.cases.folder import SuitesFolder
-from matgate.cli.requests import IreeRequest, SelectionRequest
-from matgate.cli.sources import from_suites
 from matgate.gate.decision import decide_alone
-from matgate.gate.gate_file import Gate, read_gate
 from matgate.gate.policy import read_policy
-from matgate.gate.running import GateRun, storing
+from matgate.gate.running import SideBySide, storing
 from matgate.host import describe_host
 from matgate.processes import Children
+from matgate.records.gate import Gate, read_gate
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import SILENT, Settings
+from matgate.workloads.sources import Order, from_suites
+from matgate.workloads.workload import BundleWorkload
 
 # From about 0.1 to 10 ms each, on two cores with AVX-512.
 SHAPES = (
@@ -113,17 +113,18 @@ def planted_gate(folder: Path, percent: int) -> Callable[[], Gate]:
 
     def run() -> Gate:
         with storing(folder / "out") as store:
-            GateRun(baseline, candidate, policy, store).run()
+            SideBySide(baseline, candidate, policy, store).run()
         return decide_alone(folder / "out", policy)
 
     return run
 
 
-def built(folder: Path, k: int) -> Workload:
+def built(folder: Path, k: int) -> BundleWorkload:
     request = SelectionRequest(targets=(f"256x64x{k}-f32_f32",))
     settings = Settings(cache=cache_folder(None))
-    workload = from_suites(request, IreeRequest(), settings, judging=False, wanted=("benchmarks",))
-    return replace(workload, benchmarks=workload.built_benchmarks(folder / str(k), 1, SILENT))
+    workload = from_suites(Order(request, IreeRequest(), settings, judging=False), ("benchmarks",))
+    benchmarks = workload.built_benchmarks(folder / str(k), 1, SILENT)
+    return BundleWorkload(workload.run, workload.sections, workload.judging, benchmarks)
 
 
 def trial(name: str, count: int, run: Callable[[], Gate]) -> None:

@@ -15,12 +15,13 @@ from pathlib import Path
 
 import click
 
-from matgate.bundles.plan import Plan
+from matgate.bundles.recipe import Recipe
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import filter_cases, load_cases
-from matgate.execute.tools import write_tool_inputs
+from matgate.devices.tools import write_tool_inputs
+from matgate.execute.buffers import argument_buffers
 from matgate.host import describe_host
-from matgate.oracle.inputs import make_inputs
+from matgate.oracle.data.draw import draw_calls
 from matgate.packages.resolve import resolve
 
 JOBS = 2
@@ -63,21 +64,23 @@ def side_by_side(rounds: int, *works: Callable[[], object]) -> list[Cost]:
     return [median(column) for column in zip(*table, strict=True)]
 
 
-class Workload:
+class Trial:
     """The in-tree shapes on six type pairs, static and dynamic, with data tiling and microkernels."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.cache = folder / "cache"
-        self.places = ["--cache", self.cache, "--out", folder / "out"]
+        self.places: list[str | Path] = ["--cache", self.cache, "--out", folder / "out"]
         self.toolchain = resolve("installed", folder)
         suites = SuitesFolder()
         runner = suites.runner("cpu")
         cases = filter_cases(load_cases(["intree"], suites, runner, "cases"), "dt_uk")
-        self.plans = [Plan(case, runner, self.toolchain.info.compiler) for case in cases]
+        self.recipes = [Recipe(case, runner, self.toolchain.info.compiler) for case in cases]
         self.pairs = sorted({case.types for case in cases})
         for pair in self.pairs:
-            texts = dict.fromkeys(plan.job.function.text for plan in self.plans if plan.case.types == pair)
+            texts = dict.fromkeys(
+                recipe.unit.function.text for recipe in self.recipes if recipe.case.types == pair
+            )
             (folder / f"{pair}.mlir").write_text("".join(texts))
         self.shapes_added = 0
 
@@ -88,7 +91,7 @@ class Workload:
             source,
             "-o",
             source.with_suffix(".vmfb"),
-            *self.plans[0].flags,
+            *self.recipes[0].flags,
         )
 
     def bare_compiler(self) -> None:
@@ -102,10 +105,12 @@ class Workload:
     def process_per_case(self) -> Cost:
         """Its files are written beforehand, and it compares nothing: both favour the baseline."""
         calls = []
-        for plan in self.plans:
-            (folder := self.folder / plan.case.id).mkdir()
-            (folder / "case.mlir").write_text(plan.job.function.text)
-            calls.append((folder, write_tool_inputs(make_inputs(plan.contraction), folder)))
+        for recipe in self.recipes:
+            (folder := self.folder / recipe.case.id).mkdir()
+            (folder / "case.mlir").write_text(recipe.unit.function.text)
+            calls.append(
+                (folder, write_tool_inputs(argument_buffers(next(draw_calls(recipe.program))), folder))
+            )
 
         def one_case(folder: Path, inputs: list[str]) -> None:
             assert self.toolchain.runtime and self.toolchain.runtime.run_module
@@ -163,7 +168,7 @@ def main(rounds: int, intree_runner: Path | None, intree_modules: Path | None) -
         raise click.UsageError("--intree-runner and --intree-modules go together")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        load = Workload(folder)
+        load = Trial(folder)
         host = describe_host()
         click.echo(f"IREE {load.toolchain.info.compiler}, {host.cores} cores of {host.cpu}\n")
         click.echo("| Work | matgate | Baseline | Its time | Ratio |\n|---|---|---|---|---|")

@@ -1,6 +1,7 @@
 format: 1
 extends: shared/all
 driver: local-task
+hardware: cpu
 flags:
   - --iree-hal-target-device=local
   - --iree-hal-local-target-device-backends=llvm-cpu

@@ -2,6 +2,7 @@
 format: 1
 extends: shared/all
 driver: cuda
+hardware: gpu
 benchmark_repeat: 100
 flags:
   - --iree-hal-target-device=cuda

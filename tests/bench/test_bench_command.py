@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from matgate.bench.benchmarks_file import read_benchmarks
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
+from matgate.records.benchmarks import read_benchmarks
 
 # A real loss of precision.
 DEMOTE = (

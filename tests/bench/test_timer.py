@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from matgate.bench.benchmarks_file import Benchmark, Sample
 from matgate.bench.neighbours import warn_of_cliffs
 from matgate.bench.subject import dense_inputs
 from matgate.bench.timer import Pace, Timer, TimingFailed, find_pace, time_in_alternation
-from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
+from matgate.families.table import parse_id
 from matgate.files import locked
 from matgate.gate.policy import read_policy
+from matgate.records.benchmarks import Benchmark, Sample
 
 
 def rows(*microseconds, **more):
@@ -100,8 +100,8 @@ def test_a_second_timing_waits_for_the_lock(tmp_path):
 )
 def test_timed_inputs_are_finite_and_never_zero(case_id):
     inputs = dense_inputs(parse_id(case_id))
-    for tensor in inputs.contraction.arguments:
-        values = inputs.stored(tensor).astype(complex)
+    for tensor in inputs.graph.arguments:
+        values = inputs.values[tensor.name].astype(complex)
         assert values.shape == tensor.shape
         assert np.all(np.isfinite(values) & (abs(values) >= 0.5))
 
@@ -118,7 +118,11 @@ def test_timed_inputs_are_finite_and_never_zero(case_id):
 )
 def test_only_an_unaligned_shape_far_below_its_neighbour_is_warned_of(case_id, seconds, warned):
     def timed(name, time):
-        return Benchmark(id=name, axes=parse_id(name), outcome="pass", samples=(Sample(time, time, 1),))
+        case = parse_id(name)
+        operations = 2 * case.program().graph.terms
+        return Benchmark(
+            id=name, axes=case.stored, operations=operations, outcome="pass", samples=(Sample(time, time, 1),)
+        )
 
     aligned, other = warn_of_cliffs([timed("256x256x256-f32_f32", 1.0), timed(case_id, seconds)])
     assert not aligned.warning

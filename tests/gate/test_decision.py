@@ -5,15 +5,17 @@ from dataclasses import replace as changed
 import pytest
 from msgspec.structs import replace
 
-from matgate.bench.benchmarks_file import CompileStats
-from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
+from matgate.families.table import parse_id
 from matgate.files import write_json
-from matgate.gate.decision import decide, decide_from
-from matgate.gate.parts import COMPARISON_FILE, SIDES, Comparison, Measured, Part, results_folder
+from matgate.gate.decision import decide_from, decide_on
 from matgate.gate.policy import read_policy
-from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.results import RESULTS_FILE, CaseResult, Host, Mismatch, Options, Results, Selection
+from matgate.records.benchmarks import CompileStats
+from matgate.records.iree import IreeInfo
+from matgate.records.observation import Mismatch
+from matgate.records.parts import COMPARISON_FILE, SIDES, Comparison, Measured, Part, Sides, results_folder
+from matgate.records.results import RESULTS_FILE, CaseResult, Host, Options, Results
+from matgate.records.selection import Selection
 
 POLICY = changed(read_policy(SuitesFolder()), must_compile=())
 HOST = Host("one", "Linux", "some CPU", 2)
@@ -26,10 +28,10 @@ def case(size, what):
     name, _, message = what.partition(":")
     failed = name not in ("pass", "compiled", "skip", "error")
     observed = "fail" if failed else name
-    axes = parse_id(f"{size}x4x4-f32_f32")
+    made = parse_id(f"{size}x4x4-f32_f32")
     stage = name if failed else None
     return CaseResult(
-        id=axes.id, outcome=observed, observed=observed, stage=stage, message=message, axes=axes
+        id=made.id, outcome=observed, observed=observed, stage=stage, message=message, axes=made.stored
     )
 
 
@@ -51,7 +53,7 @@ def results(whats, version, *, runner="cpu", shard=(1, 1), compile_only=False, d
 
 
 def part(old=("pass",), new=("pass",), *, section="cases", candidate="3.11.0", **options):
-    pair = results(old, "3.10.0", **options), results(new, candidate, **options)
+    pair = Sides(results(old, "3.10.0", **options), results(new, candidate, **options))
     comparison = Comparison(
         runner=pair[0].runner, complete=True, sections=(section,), compiled_on=(HOST, HOST)
     )
@@ -66,7 +68,7 @@ def benchmark(pairs=EQUAL, candidate=STATS, problem="", hosts=(HOST, HOST)):
 
 
 def outcome(*parts, policy=POLICY):
-    gate = decide(list(parts), policy)
+    gate = decide_on(list(parts), policy)
     assert bool(gate.reasons) == (gate.verdict != "pass")
     return gate.verdict, *(finding.kind for finding in gate.findings)
 
@@ -145,7 +147,7 @@ def test_shards_of_other_builds_or_flags_do_not_add_up(side, change, reason):
     second = part(shard=(2, 2))
     pair = list(second.results["cases"])
     pair[side] = replace(pair[side], **change(pair[side]))
-    gate = decide([part(shard=(1, 2)), Part(second.comparison, {"cases": tuple(pair)})], POLICY)
+    gate = decide_on([part(shard=(1, 2)), Part(second.comparison, {"cases": Sides(*pair)})], POLICY)
     assert (gate.verdict, reason in "".join(gate.reasons)) == ("inconclusive", True)
 
 
@@ -192,7 +194,7 @@ def test_a_lost_case_is_no_pass(side):
     ],
 )
 def test_gaps_between_parts(parts, reason):
-    gate = decide(parts, POLICY)
+    gate = decide_on(parts, POLICY)
     assert gate.verdict == "inconclusive"
     assert reason in "\n".join(gate.reasons)
 
@@ -244,7 +246,7 @@ def test_one_benchmark(made, expected):
 def test_a_waiver_lifts_only_what_it_names(tmp_path, waiver, expected):
     path = tmp_path / "gate.yaml"
     path.write_text(f"must_run: cpu\nwaivers:\n  - {{{waiver}, reason: a fix is on its way}}\n")
-    gate = decide([part(["pass"] * 2, ["pass", "compare"])], read_policy(SuitesFolder(), path))
+    gate = decide_on([part(["pass"] * 2, ["pass", "compare"])], read_policy(SuitesFolder(), path))
     assert gate.verdict == expected
     listed = gate.findings[-1]
     assert listed.kind == ("wrong_answer" if expected == "pass" else "unused_waiver")

@@ -10,14 +10,12 @@ import time
 import pytest
 
 from matgate.bench.compare import compare_benchmark
-from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.errors import NoVerdict
-from matgate.gate.gate_file import read_gate
+from matgate.families.table import parse_id
 from matgate.gate.policy import read_policy
-from matgate.packages.resolve import resolve
-from matgate.pipeline import Run
-from matgate.settings import Settings
+from matgate.records.gate import read_gate
+from support.runs import cpu_run
 
 ITSELF = ("--baseline", "installed", "--candidate", "installed")
 BUNDLES = ("--baseline-bundle", "old", "--candidate-bundle", "new")
@@ -126,10 +124,7 @@ def test_a_killed_gate_is_inconclusive(matgate, write, tmp_path):
 def test_one_benchmark_is_compared_only_where_both_sides_are_right(cache):
     folder = SuitesFolder()
     case, rule = parse_id("64x64x64-f32_f32"), read_policy(folder).slowdown
-    plain, slow, wrong = (
-        Run(folder.runner("cpu"), resolve("installed", cache), Settings(cache=cache, flags=flags))
-        for flags in ((), (INTERPRETER,), DEMOTE)
-    )
+    plain, slow, wrong = (cpu_run(cache, flags=flags) for flags in ((), (INTERPRETER,), DEMOTE))
     assert compare_benchmark(case, plain, slow, rule).answer == "slower"
     with pytest.raises(NoVerdict, match="does not pass"):
         compare_benchmark(case, plain, wrong, rule)

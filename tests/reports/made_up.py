@@ -4,12 +4,13 @@ from pathlib import Path
 
 from click.testing import CliRunner, Result
 
-from matgate.bench.benchmarks_file import Benchmark, Benchmarks, Sample
-from matgate.cases.case import Case
 from matgate.cli.main import matgate
+from matgate.families.table import parse_id
 from matgate.files import write_json
-from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.results import CaseResult, Host, Options, Results, Selection
+from matgate.records.benchmarks import Benchmark, Benchmarks, Sample
+from matgate.records.iree import IreeInfo
+from matgate.records.results import CaseResult, Host, Options, Results
+from matgate.records.selection import Selection
 
 # Would end a code block, a table cell, a script or a workflow command, if it were not escaped.
 MARKUP = (
@@ -19,11 +20,13 @@ MARKUP = (
 
 
 def case(m: int, outcome="pass", message="", types="f32_f32", **fields) -> CaseResult:
-    axes = Case(shapes=f"{m}x4x4", types=types)
+    made = parse_id(f"{m}x4x4-{types}")
     observed = {"xfail": "fail", "xpass": "pass"}.get(outcome, outcome)
     if observed == "fail":
         fields.setdefault("stage", "compare")
-    return CaseResult(id=axes.id, outcome=outcome, observed=observed, message=message, axes=axes, **fields)
+    return CaseResult(
+        id=made.id, outcome=outcome, observed=observed, message=message, axes=made.stored, **fields
+    )
 
 
 def results(cases, *, runner="cpu", shard=(1, 1), total=None, iree="3.14.0", day=9, **fields) -> Results:
@@ -61,7 +64,8 @@ def store_benchmark(folder: Path, seconds: float, **fields) -> Path:
     verified = results([case(64)], benchmarks=True, **fields)
     samples = (Sample(seconds, seconds, 10),) * 3
     measured = [
-        Benchmark(id=each.id, axes=each.axes, outcome="pass", samples=samples) for each in verified.cases
+        Benchmark(id=each.id, axes=each.axes, operations=2 * 64 * 4 * 4, outcome="pass", samples=samples)
+        for each in verified.cases
     ]
     shared = ("runner", "complete", "iree", "host", "device", "selection", "started")
     write_json(folder / "results.json", verified)

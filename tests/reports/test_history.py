@@ -3,8 +3,8 @@
 import pytest
 
 from matgate.errors import UsageError
-from matgate.reports.history import read_history
-from matgate.verdicts.results import Options
+from matgate.records.history import read_history
+from matgate.records.results import Options
 from reports.made_up import case, report, store
 
 WRONG = "wrong values: 3 of 16 elements"

@@ -4,10 +4,10 @@ import pytest
 
 from matgate.errors import UsageError
 from matgate.files import write_json
-from matgate.gate.gate_file import Gate, finding
-from matgate.gate.parts import Comparison, read_part
-from matgate.packages.toolchain import IreeInfo
-from matgate.verdicts.results import Options
+from matgate.records.gate import Gate, finding
+from matgate.records.iree import IreeInfo
+from matgate.records.parts import Comparison, read_part
+from matgate.records.results import Options
 from reports.made_up import case, report, store, store_benchmark
 
 

@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from matgate.files import write_json
-from matgate.gate.gate_file import ComparedBenchmark, Gate, Timing
-from matgate.verdicts.results import Host, Mismatch, Options
+from matgate.records.gate import ComparedBenchmark, Gate, Timing
+from matgate.records.observation import Mismatch
+from matgate.records.results import Host, Options
 from reports.made_up import MARKUP, case, report, store, store_benchmark
 
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -9,16 +9,14 @@ from dataclasses import replace
 
 import pytest
 
-from matgate.cases.case import parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.errors import UsageError
+from matgate.families.table import parse_id
 from matgate.gate.policy import read_policy
-from matgate.packages.resolve import resolve
-from matgate.pipeline import Run
-from matgate.settings import Settings
 from matgate.triage.probes import choose_probe
 from packages import samples, servers
-from triage.faults import BREAKS_DYNAMIC_M, INTERPRETS
+from support.faults import BREAKS_DYNAMIC_M, INTERPRETS
+from support.runs import cpu_run
 
 CASE = "16x24x64-f32_f32-dynamic_m"
 
@@ -149,8 +147,7 @@ def test_both_ends_are_checked(bisect, good, bad, code):
 
 def test_a_slowdown_is_looked_for_where_both_ends_are_right(cache):
     folder = SuitesFolder()
-    fast = Run(folder.runner("cpu"), resolve("installed", cache), Settings(cache=cache))
-    slow = replace(fast, settings=Settings(cache=cache, flags=(INTERPRETS,)))
+    fast, slow = cpu_run(cache), cpu_run(cache, flags=(INTERPRETS,))
     case = parse_id("64x64x64-f32_f32")
     rule = replace(read_policy(folder).slowdown, ignore=0.5, catch=1, false_block=0.05, false_pass=0.05)
     probe = choose_probe(case, fast, slow, rule, print)

@@ -7,17 +7,15 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from matgate.cases.case import parse_id
-from matgate.cases.folder import SuitesFolder
-from matgate.packages.resolve import resolve
-from matgate.pipeline import Run
-from matgate.settings import Settings
+from matgate.families.matmul.axes import parse_shape
+from matgate.families.table import parse_id
+from matgate.records.results import CaseResult
+from matgate.triage.failure import Failure
 from matgate.triage.float_check import right_ranges
 from matgate.triage.script import Script
-from matgate.triage.shrink import Failure
-from matgate.verdicts.results import CaseResult
 from packages.samples import COMPILER_TOOLS, RUNTIME_TOOLS
-from triage.faults import BREAKS_DYNAMIC_M, ROUNDS_F32, options
+from support.faults import BREAKS_DYNAMIC_M, ROUNDS_F32, options
+from support.runs import cpu_run
 
 
 def ending(folder, edit=lambda text: text):
@@ -36,7 +34,11 @@ def test_a_wrong_result_is_shrunk_to_a_script_that_fails_until_it_is_right(matga
     done = matgate("repro", "40x9x20-f32_f32-epilogue_relu-O3", *flags, "--shrink", "-j", 1, "--out", "bug")
     assert done.code == 0, done.output
     small = parse_id(done.stdout.split()[3])
-    assert (max(small.mnk) <= 2, small.epilogue, small.variants) == (True, "none", "default")
+    assert (max(parse_shape(small.shapes)) <= 2, small["epilogue"], small.variant) == (
+        True,
+        "none",
+        "default",
+    )
     report = (tmp_path / "bug/report.md").read_text()
     assert ROUNDS_F32 in report
     assert "const-eval" not in report
@@ -87,8 +89,8 @@ def test_a_passing_case_has_no_repro(matgate, tmp_path):
 )
 def test_the_script_passes_a_right_result_and_fails_a_nan(case_id, cache, tmp_path):
     case = parse_id(case_id)
-    run = Run(SuitesFolder().runner("cpu"), resolve("installed", cache), Settings(cache=cache))
-    Script(Failure(run, CaseResult(id=case.id, outcome="fail", observed="fail", axes=case)), tmp_path)
+    run = cpu_run(cache)
+    Script(Failure(run, CaseResult(id=case.id, outcome="fail", observed="fail", axes=case.stored)), tmp_path)
     assert ending(tmp_path) == "PASSED"
     (tmp_path / "result.bin").write_bytes(b"\xff" * (tmp_path / "result.bin").stat().st_size)
     last_command = shlex.split((tmp_path / "repro.sh").read_text().splitlines()[-1])

@@ -1,7 +1,7 @@
 """Exit codes, and the errors that end a command with one."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 from pathlib import Path
 
@@ -53,3 +53,10 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.lower(), by_lowercase, n=1, cutoff=0.4)
     hint = f" Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else ""
     return f"unknown {kind} {name!r}.{hint} Known: {', '.join(by_lowercase.values()) or 'none'}"
+
+
+def choose(kind: str, options: Collection[str], text: str) -> str:
+    """One of the options, in any case of letters. Raises ValueError."""
+    if text.lower() not in options:
+        raise ValueError(unknown_name(kind, text, options))
+    return text.lower()

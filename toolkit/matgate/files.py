@@ -1,4 +1,4 @@
-"""Writing, moving and removing files, and reading the JSON files that matgate stamps.
+"""Writing, moving and removing files.
 
 Every file outside a scratch folder is replaced or removed here, and only if matgate wrote it.
 """
@@ -9,18 +9,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from matgate.errors import InTheWay, NoVerdict
 from matgate.signatures import is_free, is_ours
-
-Record = TypeVar("Record")
-
-
-class _Stamp(msgspec.Struct):
-    format: int
 
 
 def require_free(*paths: Path) -> None:
@@ -90,17 +83,3 @@ def locked(folder: Path, wait: bool = False) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
-
-
-def read_stamped(path: Path, kind: type[Record], supported_format: int, remedy: str = "") -> Record:
-    try:
-        content = path.read_bytes()
-        found = msgspec.json.decode(content, type=_Stamp).format
-        if found != supported_format:
-            problem = f"{path} has format {found}, and this matgate reads format {supported_format}"
-            raise NoVerdict(f"{problem}. {remedy}" if remedy else problem)
-        return msgspec.json.decode(content, type=kind)
-    except OSError as error:
-        raise NoVerdict(f"cannot read {path}: {error.strerror}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise NoVerdict(f"{path} is damaged, or is another kind of file: {error}") from error

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from matgate.verdicts.results import Host
+from matgate.records.results import Host
 
 # LLVM's names for the vector extensions, where Linux has another word and not just other punctuation.
 _LINUX_NAMES = {"dotprod": "asimddp", "fullfp16": "asimdhp", "fp16fml": "asimdfhm"}

@@ -28,7 +28,7 @@ _OUTSIDE_SIGNALS = {
 }
 _SHELL_SIGNAL_BASE = 128  # A shell passes on its child's signal as this plus the signal's number.
 
-Command = Sequence[str | Path]
+CommandLine = Sequence[str | Path]
 
 
 class Cancelled(Exception):
@@ -71,7 +71,7 @@ class Children:
                 os.killpg(group, signal.SIGKILL)
 
     @contextmanager
-    def start(self, command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    def start(self, command: CommandLine, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
         """A child that is killed, with all its descendants, at the end of the block."""
         with self._lock:
             if self._closed:
@@ -96,7 +96,7 @@ class Children:
 
     def run(
         self,
-        command: Command,
+        command: CommandLine,
         *,
         timeout: float | None = None,
         stdin: str = "",
@@ -115,6 +115,6 @@ class Children:
         return Finished(child.returncode, stdout, stderr, seconds, timed_out=False)
 
 
-def run(command: Command, **options: Any) -> Finished:
+def run(command: CommandLine, **options: Any) -> Finished:
     """`Children.run` for a single child."""
     return Children().run(command, **options)

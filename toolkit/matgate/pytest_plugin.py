@@ -35,7 +35,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     in_named_folder = config.args_source == config.ArgsSource.ARGS and session.isinitpath(file_path.parent)
     if not listed and not ((session.isinitpath(file_path) or in_named_folder) and _is_suite(file_path)):
         return None
-    from matgate.triage.pytest_items import SuiteFile
+    from matgate.pytest_items import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
 

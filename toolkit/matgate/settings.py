@@ -3,10 +3,6 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from matgate.cases.runner import Runner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +21,6 @@ class Settings:
     timeout: float = 120.0  # Seconds, for one call.
     repeat: int = 1
     window: int = 8
-
-    def compile_limit(self, runner: "Runner") -> float:
-        return self.compile_timeout or runner.compile_timeout
 
     @property
     def cores(self) -> int:

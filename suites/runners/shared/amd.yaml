@@ -2,6 +2,7 @@
 format: 1
 extends: shared/all
 driver: hip
+hardware: gpu
 benchmark_repeat: 100
 # Some unaligned i8 shapes, such as 127x511x63, take minutes.
 compile_timeout: 1200

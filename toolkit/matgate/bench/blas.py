@@ -8,7 +8,8 @@ import sys
 import timeit
 
 from matgate import processes
-from matgate.cases.case import Case
+from matgate.families.case import Case
+from matgate.graphs.steps import Contraction
 
 _BLAS_TYPES = {"f64": "float64", "cf32": "complex64"}  # Any other is measured against float32.
 _SECONDS = 0.2
@@ -16,8 +17,14 @@ _TIMEOUT = 600
 
 
 def time_blas(case: Case) -> float | None:
-    dtype = _BLAS_TYPES.get(case.elements.acc.name, "float32")
-    command = [sys.executable, "-P", "-m", __name__, dtype, case.batch, *map(str, case.mnk)]
+    """Of its contractions, each as a batch of matrix products."""
+    times = [_time_product(step) for step in case.program().graph.contractions]
+    return None if None in times else sum(filter(None, times))
+
+
+def _time_product(step: Contraction) -> float | None:
+    dtype = _BLAS_TYPES.get(step.result.element.name, "float32")
+    command = [sys.executable, "-P", "-m", __name__, dtype, *map(str, step.product_sizes)]
     all_cores = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     # Threads that wait for each other can be a hundred times slower than one, which would flatter IREE.
     one_core = all_cores | {"OMP_NUM_THREADS": "1"}

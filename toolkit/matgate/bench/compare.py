@@ -4,13 +4,14 @@ import tempfile
 from pathlib import Path
 
 from matgate.bench.bundle import build_benchmarks
-from matgate.bench.sequential import Pair, SlowdownRule, judge_pairs
+from matgate.bench.sequential import SlowdownRule, judge_pairs
 from matgate.bench.subject import Subject
 from matgate.bench.timer import TimingFailed, time_in_alternation
-from matgate.cases.case import Case
 from matgate.errors import NoVerdict
-from matgate.gate.gate_file import Timing
-from matgate.pipeline import Run
+from matgate.families.case import Case
+from matgate.pipeline.compiling import CompilingRun
+from matgate.records.gate import Timing
+from matgate.records.parts import Pair
 
 
 def time_pairs(case_id: str, old: Subject, new: Subject, rule: SlowdownRule, compared: int) -> list[Pair]:
@@ -19,7 +20,9 @@ def time_pairs(case_id: str, old: Subject, new: Subject, rule: SlowdownRule, com
         return time_in_alternation(baseline, candidate, rule, compared)
 
 
-def compare_benchmark(case: Case, baseline: Run, candidate: Run, rule: SlowdownRule) -> Timing:
+def compare_benchmark(
+    case: Case, baseline: CompilingRun, candidate: CompilingRun, rule: SlowdownRule
+) -> Timing:
     """Builds, verifies and times it. The `answer` tells whether the candidate is `slower`, or is `open`.
 
     Raises NoVerdict where a side cannot be timed, for instance because its answer is wrong.
@@ -33,7 +36,7 @@ def compare_benchmark(case: Case, baseline: Run, candidate: Run, rule: SlowdownR
             raise NoVerdict(f"cannot time {case.id}: {error}") from None
 
 
-def _verified(case: Case, run: Run, folder: Path) -> Subject:
+def _verified(case: Case, run: CompilingRun, folder: Path) -> Subject:
     subject = Subject(run, build_benchmarks(run, [case], folder))
     (result,) = subject.verifier.check([case])
     if result.observed != "pass":

@@ -6,37 +6,36 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from matgate.bench.benchmarks_file import CompileStats
-from matgate.bundles.compiler import compile_jobs
-from matgate.bundles.plan import Plan
-from matgate.cases.case import Case
+from matgate.bundles.build import Builder
+from matgate.bundles.compiler import compile_units
 from matgate.cases.flags import merge_flags
-from matgate.pipeline import Run
+from matgate.families.case import Case
 from matgate.processes import Children
+from matgate.records.benchmarks import CompileStats
 
 CONFIRMING_SAMPLES = 3
 
 
-def measure_compiling(run: Run, case: Case, earlier: CompileStats | None = None) -> CompileStats | None:
+def measure_compiling(
+    builder: Builder, case: Case, earlier: CompileStats | None = None
+) -> CompileStats | None:
     """Compiles once, and adds that time to the `earlier` ones. No other child of ours may end meanwhile."""
     if earlier and earlier.is_long:
         return earlier
-    runner, compiler = run.runner, run.toolchain.compiler
-    assert compiler
-    job = Plan(case, runner, compiler.version, run.settings.flags).job
+    unit = builder.recipe(case).unit
     with tempfile.TemporaryDirectory(prefix="matgate-") as folder, Children() as children:
         report = Path(folder, "statistics.json")
         dump = "--iree-scheduling-dump-statistics"
-        flags = merge_flags(job.flags, [f"{dump}-format=json", f"{dump}-file={report}"])
-        job = replace(job, flags=flags, evidence=())
+        flags = merge_flags(unit.flags, [f"{dump}-format=json", f"{dump}-file={report}"])
+        unit = replace(unit, flags=flags, evidence=())
         before = _children_seconds()
-        attempt = compile_jobs(children, compiler, [job], run.settings.compile_limit(runner), threads=False)
+        compilation = compile_units(children, builder.compiler, [unit], builder.time_limit, threads=False)
         seconds = round(_children_seconds() - before, 4)
-        if not attempt.module:
+        if not compilation.module:
             return earlier
         return CompileStats(
             samples=(*(earlier.samples if earlier else ()), seconds),
-            module_bytes=len(attempt.module),
+            module_bytes=len(compilation.module),
             dispatches=_count_dispatches(report),
         )
 

@@ -4,14 +4,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from matgate.bench.benchmarks_file import Benchmark, Benchmarks
 from matgate.bench.blas import time_blas
+from matgate.bench.exports import write_benchmarks
 from matgate.bench.neighbours import warn_of_cliffs
 from matgate.bench.subject import Subject
 from matgate.bench.timer import TimingFailed, time_alone
-from matgate.reports.benchmark_formats import write_benchmarks
+from matgate.families.table import load_case
+from matgate.records.benchmarks import Benchmark, Benchmarks
+from matgate.records.results import CaseResult, Results
 from matgate.settings import Progress
-from matgate.verdicts.results import CaseResult, Results
 
 
 def measure(subject: Subject, verified: Results, samples: int, out: Path, progress: Progress) -> Benchmarks:
@@ -45,6 +46,7 @@ def _measure_one(subject: Subject, case: CaseResult, count: int) -> Benchmark:
     benchmark = Benchmark(
         id=case.id,
         axes=case.axes,
+        operations=2 * load_case(case.axes).program().graph.terms,
         outcome=case.outcome,
         message=case.message,
         compiled=subject.built.record.compiled.get(case.id),
@@ -54,8 +56,7 @@ def _measure_one(subject: Subject, case: CaseResult, count: int) -> Benchmark:
     try:
         with subject.device_lock(), subject.timer(case.id) as timer:
             samples = time_alone(timer, count)
-            return replace(
-                benchmark, samples=samples, blas_seconds=time_blas(case.axes) if subject.on_cpu else None
-            )
+            blas_seconds = time_blas(load_case(case.axes)) if subject.on_cpu else None
+            return replace(benchmark, samples=samples, blas_seconds=blas_seconds)
     except TimingFailed as error:
         return replace(benchmark, outcome="error", message=str(error))

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from matgate.gate.gate_file import Answer, Timing
+from matgate.records.gate import Answer, Timing
+from matgate.records.parts import Pair
 
-Pair = tuple[float, float]  # Seconds with the baseline, and with the candidate.
 _FALSE_NEWS = 0.02  # A speed-up decides nothing, so it is told on less evidence.
 
 

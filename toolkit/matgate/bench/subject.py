@@ -1,24 +1,23 @@
 """One IREE's built benchmarks on this machine's device: verifying them, and setting up their timers."""
 
-import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from matgate.bench.bundle import BenchmarkBundle
 from matgate.bench.timer import Timer, TimingFailed
-from matgate.cases.case import Case
-from matgate.cases.contraction import Contraction
-from matgate.execute.tools import write_tool_inputs
+from matgate.devices.tools import write_tool_inputs
+from matgate.execute.buffers import argument_buffers
+from matgate.families.case import Case
+from matgate.families.table import load_case
 from matgate.files import locked
 from matgate.oracle.inputs import Inputs
-from matgate.oracle.numbers import dtype
-from matgate.oracle.stream import Array
-from matgate.pipeline import Run
+from matgate.oracle.numbers import Array, dtype
+from matgate.pipeline.runs import BundleRun, Run
 
 _POOL = 65_537  # Values that are drawn and then repeated. A prime, so that rows differ.
 
@@ -29,8 +28,11 @@ class Subject:
     built: BenchmarkBundle
 
     @property
-    def verifier(self) -> Run:
-        return replace(self.run, source=self.built.verified)
+    def verifier(self) -> BundleRun:
+        run = self.run
+        return BundleRun(
+            run.toolchain, run.settings, expectations=run.expectations, bundle=self.built.verified
+        )
 
     @property
     def device(self) -> str:
@@ -38,7 +40,7 @@ class Subject:
 
     @property
     def on_cpu(self) -> bool:
-        return self.device.startswith("local")
+        return self.built.verified.manifest.hardware == "cpu"
 
     @contextmanager
     def device_lock(self) -> Iterator[None]:
@@ -54,31 +56,34 @@ class Subject:
         if not runtime or not runtime.benchmark_module:
             raise TimingFailed("this IREE has no iree-benchmark-module")
         if not entry.module:
-            problem = entry.message.partition("\n")[0]
+            problem = entry.compiling.headline
             raise TimingFailed(f"the build that repeats its dispatches did not compile: {problem}")
         with tempfile.TemporaryDirectory(prefix="matgate-") as name:
+            arguments = argument_buffers(dense_inputs(load_case(entry.axes)))
             command = (
                 str(runtime.benchmark_module),
                 *settings.run_flags,
                 f"--device={self.device}",
                 f"--module={module}",
                 f"--function={entry.function}",
-                *write_tool_inputs(dense_inputs(entry.case), Path(name)),
+                *write_tool_inputs(arguments, Path(name)),
             )
             yield Timer(command, Path(name), self.built.record.repeat, settings.timeout)
 
 
 def dense_inputs(case: Case) -> Inputs:
     """No zeros and no subnormals. The oracle's data can be mostly zeros, on which hardware runs faster."""
-    inputs = Inputs(Contraction(case))
+    graph = case.program().graph
+    scales = [scale for step in graph.contractions for scale in step.scales]
     generator = np.random.default_rng(case.seed)
-    for tensor in inputs.contraction.arguments:
+    values = {}
+    for tensor in graph.arguments:
         element = tensor.element
         if element.is_integer:
             pool: Array = generator.integers(1, 2 ** min(element.precision, 62), _POOL)
         else:
             pool = generator.uniform(0.5, 1.5, _POOL)
-        if element.kind != "unsigned" and not tensor.name.endswith("_scales"):
+        if element.kind != "unsigned" and tensor not in scales:
             pool *= generator.choice((-1, 1), _POOL)
-        inputs.values[tensor.name] = np.resize(pool.astype(dtype(element)), math.prod(tensor.shape))
-    return inputs
+        values[tensor.name] = np.resize(pool.astype(dtype(element)), tensor.shape)
+    return Inputs(graph, values)

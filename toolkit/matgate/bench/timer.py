@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matgate import processes
-from matgate.bench.benchmarks_file import Sample
-from matgate.bench.sequential import Pair, SlowdownRule, wants_more
+from matgate.bench.sequential import SlowdownRule, wants_more
+from matgate.records.benchmarks import Sample
+from matgate.records.parts import Pair
 
 # Many short processes beat a few long ones: each process has a speed of its own, from where its memory lies.
 _SAMPLE_SECONDS = 0.02

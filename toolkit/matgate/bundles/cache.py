@@ -8,24 +8,21 @@ from pathlib import Path
 
 import msgspec
 
-from matgate.bundles.compiler import Attempt
-from matgate.bundles.manifest import digest
-from matgate.bundles.plan import Job
-from matgate.caches import compiled_path
+from matgate.bundles.compiler import Compilation
+from matgate.bundles.recipe import CompileUnit
+from matgate.caches.folder import compiled_path
 from matgate.cases.flags import digest_named_files
 from matgate.files import discard, write
 from matgate.host import cpu_identity
-from matgate.verdicts.results import Observed, Stage
+from matgate.records.manifest import digest
+from matgate.records.observation import Observation
 
-_FORMAT = 2  # Part of the key. Raise it when attempts are judged or worded differently.
+_FORMAT = 2  # Part of the key. Raise it when compilations are judged or worded differently.
 
 
-class _Record(msgspec.Struct):
-    observed: Observed
-    stage: Stage | None
-    message: str
-    module: str | None
-    format: int = _FORMAT
+class _Cached(msgspec.Struct):
+    observation: Observation
+    module: str | None  # Its digest.
 
 
 class CompileCache:
@@ -35,30 +32,32 @@ class CompileCache:
         self._read_module = cache(self._read_whole_module)
         self._describe_flags = cache(_describe_flags)
 
-    def get(self, job: Job) -> Attempt | None:
+    def get(self, unit: CompileUnit) -> Compilation | None:
         """A damaged entry is a miss."""
         try:
-            record = msgspec.json.decode(_read_and_touch(self._path(job)), type=_Record)
+            record = msgspec.json.decode(_read_and_touch(self._path(unit)), type=_Cached)
             module = self._read_module(record.module) if record.module else None
         except (OSError, ValueError, msgspec.DecodeError):
             return None
-        return Attempt(record.observed, record.stage, record.message, module=module)
+        return Compilation(record.observation, module=module)
 
-    def put(self, attempts: dict[Job, Attempt]) -> None:
-        keep = {job: attempt for job, attempt in attempts.items() if attempt.repeatable}
-        names = {module: digest(module) for module in {attempt.module for attempt in keep.values()} if module}
+    def put(self, compilations: dict[CompileUnit, Compilation]) -> None:
+        keep = {unit: compilation for unit, compilation in compilations.items() if compilation.repeatable}
+        names = {
+            module: digest(module)
+            for module in {compilation.module for compilation in keep.values()}
+            if module
+        }
         # A full disk is no reason to lose what has been compiled.
         with suppress(OSError):
             for module, name in names.items():
                 write(compiled_path(self._root, name, "vmfb"), module)
-            for job, attempt in keep.items():
-                record = _Record(
-                    attempt.observed, attempt.stage, attempt.message, names.get(attempt.module or b"")
-                )
-                write(self._path(job), msgspec.json.encode(record))
+            for unit, compilation in keep.items():
+                record = _Cached(compilation.observation, names.get(compilation.module or b""))
+                write(self._path(unit), msgspec.json.encode(record))
 
-    def _path(self, job: Job) -> Path:
-        key = [self._salt, job.function.text, self._describe_flags(job.flags), job.evidence]
+    def _path(self, unit: CompileUnit) -> Path:
+        key = [self._salt, unit.function.text, self._describe_flags(unit.flags), unit.evidence]
         return compiled_path(self._root, digest(msgspec.json.encode(key)), "json")
 
     def _read_whole_module(self, name: str) -> bytes:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from matgate.bundles.evidence import DUMP_FLAGS, missing_evidence
 from matgate.bundles.mishaps import failed_in_linker, machine_trouble
-from matgate.bundles.plan import Job
+from matgate.bundles.recipe import CompileUnit
 from matgate.packages.toolchain import Compiler
 from matgate.processes import Children, Finished, describe_exit
-from matgate.verdicts.results import Observed, Stage
+from matgate.records.observation import COMPILED, Observation, errored, failed_at
 
 _REJECTED_FLAG = re.compile(r"Unknown command line argument '.*?'|for the --?\S+ option: .*")
 _SOURCE = "matmuls.mlir"
@@ -19,29 +19,29 @@ _LINE_LENGTH = 400
 
 
 @dataclass(frozen=True)
-class Attempt:
-    observed: Observed
-    stage: Stage | None = None
-    message: str = ""
+class Compilation:
+    observation: Observation
     seconds: float = 0.0
     module: bytes | None = None
     repeatable: bool = True  # The same call would end the same way, so it may be cached.
     flag_rejected: bool = False
-    suspects: list[Job] = field(default_factory=list)  # Those whose lines the diagnostics name.
+    suspects: list[CompileUnit] = field(default_factory=list)  # Those whose lines the diagnostics name.
 
 
-def compile_jobs(
-    children: Children, compiler: Compiler, jobs: list[Job], timeout: float, threads: bool
-) -> Attempt:
-    """As one module. The jobs share their flags, and a job with evidence comes alone."""
-    first = jobs[0]
+def compile_units(
+    children: Children, compiler: Compiler, units: list[CompileUnit], timeout: float, threads: bool
+) -> Compilation:
+    """As one module. The units share their flags, and a unit with evidence comes alone."""
+    first = units[0]
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
         source, output, dumps = (Path(name, file) for file in (_SOURCE, "module.vmfb", "dumps"))
-        source.write_text("".join(job.function.text for job in jobs))
+        source.write_text("".join(unit.function.text for unit in units))
         plain_call = [str(compiler.executable), str(source), "-o", str(output)]
         command = [*plain_call, *first.flags]
-        command += [] if threads else ["--mlir-disable-threading"]
-        command += [f"{flag}={dumps}" for flag in DUMP_FLAGS if first.evidence]
+        if not threads:
+            command.append("--mlir-disable-threading")
+        if first.evidence:
+            command += [f"{flag}={dumps}" for flag in DUMP_FLAGS]
         finished = children.run(command, timeout=timeout)
 
         if finished.returncode == 0:
@@ -49,60 +49,58 @@ def compile_jobs(
                 return _error("the compiler reported success, but wrote no module")
             if missing := missing_evidence(first.evidence, dumps):
                 # The module is kept and run, since a wrong answer matters more than the path to it.
-                return Attempt("fail", "evidence", missing, finished.seconds, module=module)
-            return Attempt("compiled", seconds=finished.seconds, module=module)
+                return Compilation(failed_at("evidence", missing), finished.seconds, module)
+            return Compilation(COMPILED, finished.seconds, module)
         if mishap := _mishap(finished, compiler, timeout):
             return mishap
         message = _summarise(replace(finished, stderr=finished.stderr.replace(f"{name}/", "")))
-        if len(jobs) == 1:
+        if len(units) == 1:
             # Text that does not even parse or verify is matgate's mistake, or a schedule's.
             parsing = children.run([*plain_call, "--compile-to=input"], timeout=timeout)
-            if _suspects(jobs, parsing.stderr):
+            if _suspects(units, parsing.stderr):
                 return _error(
                     f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"
                 )
-    return Attempt(
-        "fail",
-        "compile",
-        message,
+    return Compilation(
+        failed_at("compile", message),
         finished.seconds,
         repeatable=not failed_in_linker(finished),
-        suspects=_suspects(jobs, finished.stderr),
+        suspects=_suspects(units, finished.stderr),
     )
 
 
-def _error(message: str) -> Attempt:
-    return Attempt("error", None, message, repeatable=False)
+def _error(message: str) -> Compilation:
+    return Compilation(errored(message), repeatable=False)
 
 
-def _mishap(finished: Finished, compiler: Compiler, timeout: float) -> Attempt | None:
+def _mishap(finished: Finished, compiler: Compiler, timeout: float) -> Compilation | None:
     """An ending that another try might not have."""
     if finished.timed_out:
         message = f"the compiler timed out after {timeout:g} s"
-        return Attempt("fail", "compile", message, timeout, repeatable=False)
+        return Compilation(failed_at("compile", message), timeout, repeatable=False)
     if trouble := machine_trouble(finished):
         return _error(trouble)
     if rejected := _REJECTED_FLAG.search(finished.stderr):
-        attempt = _error(f"IREE {compiler.version} does not take a flag: {rejected[0]}")
-        return replace(attempt, flag_rejected=True)
+        compilation = _error(f"IREE {compiler.version} does not take a flag: {rejected[0]}")
+        return replace(compilation, flag_rejected=True)
     return None
 
 
 def _summarise(finished: Finished) -> str:
     """The first error first, without the places and names that depend on the batch."""
-    text = re.sub(r"(<unknown>|\S*\.mlir):[\d:]+ ", "", finished.stderr)
-    lines = [
-        line[:_LINE_LENGTH] for line in re.sub(r"f_[0-9a-f]{16}", "f", text).splitlines() if line.strip()
-    ]
+    without_places = re.sub(r"(<unknown>|\S*\.mlir):[\d:]+ ", "", finished.stderr)
+    without_names = re.sub(r"f_[0-9a-f]{16}", "f", without_places)
+    lines = [line[:_LINE_LENGTH] for line in without_names.splitlines() if line.strip()]
     errors = [line for line in lines if re.search(r"\berror\b|Assertion|UNREACHABLE", line, re.IGNORECASE)]
     headline = errors[0].removeprefix("error: ") if errors else ""
     if finished.returncode != 1 or not errors:
         verb = "crashed" if finished.returncode != 1 else "failed"
         headline = f"the compiler {verb} with {describe_exit(finished.returncode)}. {headline}".strip()
-    return "\n".join([headline, *list(dict.fromkeys(errors[1:] + lines))[:_MESSAGE_LINES]])
+    details = list(dict.fromkeys(errors[1:] + lines))
+    return "\n".join([headline, *details[:_MESSAGE_LINES]])
 
 
-def _suspects(jobs: list[Job], diagnostics: str) -> list[Job]:
-    owners = [job for job in jobs for _ in range(job.function.text.count("\n"))]
+def _suspects(units: list[CompileUnit], diagnostics: str) -> list[CompileUnit]:
+    owners = [unit for unit in units for _ in range(unit.function.text.count("\n"))]
     lines = map(int, re.findall(rf"{_SOURCE}:(\d+):\d+: error", diagnostics))
     return list(dict.fromkeys(owners[line - 1] for line in lines if 0 < line <= len(owners)))

@@ -1,1 +1,1 @@
-"""What to test: element types, cases, suite and runner files, selection."""
+"""Suite and runner files, selecting cases, and sharding them."""

@@ -59,7 +59,7 @@ def open_suites(source: str | None, cache: Path | None) -> SuitesFolder:
     """`source` is a folder or a git URL. Without one, the shipped folder."""
     if source is None:
         return SuitesFolder()
-    from matgate.caches import cache_folder
+    from matgate.caches.folder import cache_folder
     from matgate.packages.checkout import checkout_suites
 
     found = checkout_suites(source, cache_folder(cache))

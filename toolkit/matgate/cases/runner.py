@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from string import Template
+from typing import get_args
 
-from matgate.cases.axes import AXES
 from matgate.cases.flags import parse_flag
 from matgate.cases.yaml_file import Node, each, read_yaml
-from matgate.errors import unknown_name
+from matgate.errors import choose, unknown_name
+from matgate.families.case import DEFAULT_VARIANT
+from matgate.families.table import parse_variant
+from matgate.families.types import TYPES_AXIS
+from matgate.records.manifest import Hardware
 from matgate.versions import VersionRange
 
 _NUMBERS = ("compile_timeout", "benchmark_repeat")
-_KEYS = ("extends", "driver", "flags", "rounding_units", "variants", *_NUMBERS)
+_KEYS = ("extends", "driver", "hardware", "flags", "rounding_units", "variants", *_NUMBERS)
 _VARIANT_KEYS = ("flags", "iree", "cpu_features", "schedule", "schedule_values")
 
 
@@ -38,6 +43,7 @@ class Variant:
 class Runner:
     label: str
     driver: str
+    hardware: Hardware
     flags: Versioned
     variants: dict[str, Variant]
     rounding_units: dict[str, int]  # By types: the allowance that `exact` data gets.
@@ -54,6 +60,9 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
     if "driver" not in last:
         raise Node(path, 1, "").error("'driver' is missing: the runtime's driver, such as cuda or hip")
     schedules = read_yaml(find("config/schedules.yaml"), ["schedules"], ["schedules"])["schedules"].mapping()
+    named = _merged(layers, "variants", parse_variant)
+    variants = {name: _read_variant(node, schedules) for name, node in named.items()}
+    allowances = _merged(layers, "rounding_units", TYPES_AXIS.parse)
 
     def number(key: str, default: int) -> int:
         return last[key].parse(parse_positive) if key in last else default
@@ -61,13 +70,10 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
     return Runner(
         label=path.stem,
         driver=last["driver"].text(),
+        hardware=_read_hardware(layers),
         flags=_read_flags([node for layer in layers for node in each(layer, "flags")]),
-        variants={"default": Variant()}
-        | {name: _read_variant(node, schedules) for name, node in _merged(layers, "variants").items()},
-        rounding_units={
-            types: node.parse(parse_positive)
-            for types, node in _merged(layers, "rounding_units", "types").items()
-        },
+        variants={DEFAULT_VARIANT: Variant()} | variants,
+        rounding_units={types: node.parse(parse_positive) for types, node in allowances.items()},
         benchmark_repeat=number("benchmark_repeat", Runner.benchmark_repeat),
         compile_timeout=number("compile_timeout", Runner.compile_timeout),
     )
@@ -86,14 +92,23 @@ def _layers(path: Path, find: Callable[[str], Path], seen: list[Path]) -> list[d
     return [*_layers(find(f"runners/{fields['extends'].text()}.yaml"), find, [*seen, path]), fields]
 
 
-def _merged(layers: list[dict[str, Node]], key: str, axis: str = "variants") -> dict[str, Node]:
-    """The pairs under a key in all layers. Their names are values of an axis."""
-    return {
-        Node(node.path, node.key_line, name).parse(AXES[axis]): node
-        for layer in layers
-        if key in layer
-        for name, node in layer[key].mapping().items()
-    }
+def _read_hardware(layers: list[dict[str, Node]]) -> Hardware:
+    """From the last file that names the hardware or a driver."""
+    layer = next(layer for layer in reversed(layers) if "hardware" in layer or "driver" in layer)
+    if "hardware" in layer:
+        is_cpu = layer["hardware"].parse(partial(choose, "hardware", get_args(Hardware))) == "cpu"
+    else:  # The runner files of 0.1.0 have no such key.
+        is_cpu = layer["driver"].text().startswith("local")
+    return "cpu" if is_cpu else "gpu"
+
+
+def _merged(layers: list[dict[str, Node]], key: str, parse_name: Callable[[str], str]) -> dict[str, Node]:
+    """The pairs under a key in all layers."""
+    pairs = {}
+    for layer in layers:
+        for name, node in layer[key].mapping().items() if key in layer else ():
+            pairs[Node(node.path, node.key_line, name).parse(parse_name)] = node
+    return pairs
 
 
 def parse_positive(text: str) -> int:

@@ -3,15 +3,15 @@
 import hashlib
 from pathlib import Path
 
-from matgate.cases.axes import OPS
-from matgate.cases.case import Case, parse_id
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.keywords import parse_keywords
 from matgate.cases.runner import Runner
-from matgate.cases.suite import Section, expand, read_group, read_suite
+from matgate.cases.suite import expand, read_group, read_suite
 from matgate.cases.yaml_file import Node
 from matgate.errors import UsageError, unknown_name
-from matgate.verdicts.results import Selection
+from matgate.families.case import Case
+from matgate.families.table import BY_OP, parse_id
+from matgate.records.selection import Section, Selection
 
 
 def load_cases(targets: list[str], folder: SuitesFolder, runner: Runner, section: Section) -> list[Case]:
@@ -43,7 +43,7 @@ def cases_from_axes(axes: dict[str, list[str]], folder: SuitesFolder, runner: Ru
 
 def looks_like_id(target: str) -> bool:
     first, dash, _ = target.partition("-")
-    return bool(dash) and (first[:1].isdigit() or first in OPS) and not target.endswith((".yaml", ".yml"))
+    return bool(dash) and (first[:1].isdigit() or first in BY_OP) and not target.endswith((".yaml", ".yml"))
 
 
 def case_from_id(case_id: str, runner: Runner) -> Case:
@@ -51,8 +51,8 @@ def case_from_id(case_id: str, runner: Runner) -> Case:
         case = parse_id(case_id)
     except ValueError as error:
         raise UsageError(f"case id {case_id}: {error}") from None
-    if case.variants not in runner.variants:
-        problem = unknown_name(f"{runner.label} variant", case.variants, runner.variants)
+    if case.variant not in runner.variants:
+        problem = unknown_name(f"{runner.label} variant", case.variant, runner.variants)
         raise UsageError(f"case id {case_id}: {problem}")
     return case
 
@@ -72,5 +72,9 @@ def filter_cases(cases: list[Case], keywords: str | None, ids: tuple[str, ...] =
 def select_all(cases: list[Case]) -> Selection:
     """The record of a selection that is just these cases."""
     ids = [case.id for case in cases]
-    digest = hashlib.sha256("\n".join(sorted(ids)).encode()).hexdigest()[:16]
-    return Selection(suites=ids, total=len(ids), digest=digest, planned=len(ids))
+    return Selection(suites=ids, total=len(ids), digest=digest_ids(cases), planned=len(ids))
+
+
+def digest_ids(cases: list[Case]) -> str:
+    listed = "\n".join(sorted(case.id for case in cases))
+    return hashlib.sha256(listed.encode()).hexdigest()[:16]

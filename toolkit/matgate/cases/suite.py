@@ -5,37 +5,39 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from matgate.cases.axes import AXES, parse_evidence
-from matgate.cases.case import Case, canonical, check_limits, why_meaningless
 from matgate.cases.flags import merge_flags, parse_flag
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.runner import Runner
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import unknown_name
+from matgate.families.axis import Axis
+from matgate.families.case import DEFAULT_OP, DEFAULT_VARIANT, Case, Family, parse_evidence
+from matgate.families.table import check_limits, family_of, parse_variant
+from matgate.records.selection import SECTIONS, Section
 
 MAX_CASES = 1_000_000
-Section = Literal["cases", "benchmarks"]
-SECTIONS: tuple[Section, ...] = ("cases", "benchmarks")
 
 
 @dataclass(frozen=True)
 class Group:
     node: Node
     section: Section
+    family: Family
     axes: dict[str, list[str]]
+    variants: list[str]
     runners: list[str] | None
     evidence: tuple[str, ...]
     flags: tuple[str, ...]
 
     @property
     def size(self) -> int:
-        return math.prod(map(len, self.axes.values()))
+        return len(self.variants) * math.prod(map(len, self.axes.values()))
 
     def combinations(self) -> Iterator[Case]:
-        for values in itertools.product(*self.axes.values()):
-            yield Case(**dict(zip(self.axes, values, strict=True)), evidence=self.evidence, flags=self.flags)
+        for *values, variant in itertools.product(*self.axes.values(), self.variants):
+            axes = dict(zip(self.axes, values, strict=True))
+            yield Case(self.family, axes, variant, self.evidence, self.flags)
 
 
 def read_suite(path: Path, folder: SuitesFolder, runner: Runner, seen: set[Path]) -> list[Group]:
@@ -58,10 +60,16 @@ def read_suite(path: Path, folder: SuitesFolder, runner: Runner, seen: set[Path]
 
 
 def read_group(node: Node, section: Section, folder: SuitesFolder, runner: Runner) -> Group:
-    fields = node.mapping([*AXES, "runners", "evidence", "flags"], required=["shapes", "types"])
-    axes = {axis: read_axis(axis, fields[axis], folder) for axis in AXES if axis in fields}
-    if ("batch_matmul" in axes.get("op", [])) != ("batch" in axes):
-        raise node.error("'op: batch_matmul' and 'batch: N' go together")
+    family = _read_family(node)
+    other_keys = "variants", "runners", "evidence", "flags"
+    required = [name for name in family.axes if name not in family.defaults]
+    fields = node.mapping([*family.axes, *other_keys], required)
+    axes = {name: read_axis(family, name, fields[name], folder) for name in family.axes if name in fields}
+    try:
+        family.check_group(axes)
+    except ValueError as error:
+        raise node.error(str(error)) from None
+    variants = read_variants(fields["variants"]) if "variants" in fields else [DEFAULT_VARIANT]
     for item in each(fields, "variants"):
         if item.text() not in runner.variants and item.text() not in folder.variant_names:
             raise item.error(unknown_name("variant", item.text(), folder.variant_names))
@@ -72,25 +80,40 @@ def read_group(node: Node, section: Section, folder: SuitesFolder, runner: Runne
     return Group(
         node=node,
         section=section,
+        family=family,
         axes=axes,
+        variants=variants,
         runners=None if "all" in labels else labels,
         evidence=tuple(sorted({item.parse(parse_evidence) for item in each(fields, "evidence")})),
         flags=merge_flags(item.parse(parse_flag) for item in each(fields, "flags")),
     )
 
 
-def read_axis(axis: str, node: Node, folder: SuitesFolder) -> list[str]:
-    values = []
-    for item in _values(node):
-        if axis == "shapes":
-            values += _read_shapes(item, folder.shape_sets)
-        elif axis == "data" and isinstance(item.value, dict):
-            given = {side: pattern.text() for side, pattern in item.mapping(("lhs", "rhs", "acc")).items()}
-            text = "_".join(given.get(side, "random") for side in ("lhs", "rhs", "acc"))
-            values.append(Node(item.path, item.line, text).parse(AXES[axis]))
-        else:
-            values.append(item.parse(AXES[axis]))
-    return list(dict.fromkeys(values))
+def read_axis(family: Family, name: str, node: Node, folder: SuitesFolder) -> list[str]:
+    items = _values(node)
+    if name == "shapes":
+        items = [shape for item in items for shape in _expand_shape_set(item, folder.shape_sets)]
+    axis = family.axes[name]
+    return list(dict.fromkeys(_as_text(item, axis).parse(axis.parse) for item in items))
+
+
+def read_variants(node: Node) -> list[str]:
+    return list(dict.fromkeys(item.parse(parse_variant) for item in _values(node)))
+
+
+def _read_family(group: Node) -> Family:
+    """That of its first op. An op of another family is then an unknown value of the axis."""
+    ops = group.mapping().get("op")
+    return _values(ops)[0].parse(family_of) if ops else family_of(DEFAULT_OP)
+
+
+def _as_text(node: Node, axis: Axis) -> Node:
+    """A value that is written as a mapping, as it is written in an id."""
+    if not (isinstance(node.value, dict) and axis.parts):
+        return node
+    given = node.mapping(axis.parts, required=[key for key, default in axis.parts.items() if default is None])
+    texts = [given[key].text() if key in given else str(default) for key, default in axis.parts.items()]
+    return Node(node.path, node.line, axis.separator.join(texts))
 
 
 def _values(node: Node) -> list[Node]:
@@ -99,17 +122,15 @@ def _values(node: Node) -> list[Node]:
     return node.each()
 
 
-def _read_shapes(node: Node, sets: dict[str, Node]) -> list[str]:
-    if isinstance(node.value, dict):
-        sizes = node.mapping(("m", "n", "k"), required="mnk")
-        node = Node(node.path, node.line, "x".join(sizes[index].text() for index in "mnk"))
+def _expand_shape_set(node: Node, sets: dict[str, Node]) -> list[Node]:
+    """A name that starts with a letter is that of a set."""
+    if isinstance(node.value, dict) or not node.text()[0].isalpha():
+        return [node]
     name = node.text().lower()
-    if not name[0].isalpha():
-        return [node.parse(AXES["shapes"])]
     if name not in sets:
         raise node.error(unknown_name("shape set", node.text(), sets))
     others = {other: value for other, value in sets.items() if other != name}
-    return [shape for item in _values(sets[name]) for shape in _read_shapes(item, others)]
+    return [shape for item in _values(sets[name]) for shape in _expand_shape_set(item, others)]
 
 
 def expand(groups: list[Group], runner: Runner, section: Section) -> list[Case]:
@@ -119,14 +140,16 @@ def expand(groups: list[Group], runner: Runner, section: Section) -> list[Case]:
             raise group.node.error(f"with this group there are more than the limit of {MAX_CASES:,} cases")
     cases = {}
     for group in groups:
-        if all(map(why_meaningless, group.combinations())):
-            raise group.node.error(f"this group has no cases: {why_meaningless(next(group.combinations()))}")
+        family = group.family
+        if all(map(family.why_meaningless, group.combinations())):
+            first = next(group.combinations())
+            raise group.node.error(f"this group has no cases: {family.why_meaningless(first)}")
         if group.section != section or (group.runners and runner.label not in group.runners):
             continue
         try:
             for combination in group.combinations():
-                if combination.variants in runner.variants and not why_meaningless(combination):
-                    case = check_limits(canonical(combination))
+                if combination.variant in runner.variants and not family.why_meaningless(combination):
+                    case = check_limits(family.canonical(combination))
                     cases[case.id] = case
         except ValueError as error:
             raise group.node.error(str(error)) from None

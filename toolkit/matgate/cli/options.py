@@ -9,13 +9,13 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from matgate.cases.axes import AXES
 from matgate.cases.flags import parse_flag
-from matgate.cli.requests import IreeRequest, SelectionRequest
+from matgate.families.table import AXIS_NAMES, FAMILIES
+from matgate.requests import IreeRequest, SelectionRequest, Stated
 from matgate.settings import Settings
 
-Command = Callable[..., None]
-Decorator = Callable[[Command], Command]
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -23,13 +23,13 @@ def _grouped(name: str, record: type, make: Callable[..., object], *options: Dec
     """Adds the options, and passes those that are fields of `record` to the command as `name`."""
     fields = [field.name for field in dataclasses.fields(record)]
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callback) -> Callback:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
             values = {field: arguments.pop(field) for field in fields if field in arguments}
             command(**arguments, **{name: make(**values)})
 
-        decorated: Command = wrapper
+        decorated: Callback = wrapper
         for option in reversed(options):
             decorated = option(decorated)
         return decorated
@@ -52,19 +52,37 @@ def _remember_axis(context: click.Context, option: click.Parameter, values: tupl
         axes[option.name] = [value for listed in values for value in listed.split(",")]
 
 
+def _axis_option(name: str) -> Decorator:
+    """Cases need no suite file: each axis of each family is an option too."""
+    helps = [family.axes[name].help for family in FAMILIES if name in family.axes]
+    return click.option(
+        f"--{name}",
+        multiple=True,
+        metavar="A,B",
+        expose_value=False,
+        callback=_remember_axis,
+        help=f"{'; '.join(dict.fromkeys(helps)) or 'Variants of the runner'}.",
+    )
+
+
 def _settings(cache: Path | None, **values: Any) -> Settings:
-    from matgate.caches import cache_folder, enforce_limit
+    from matgate.caches.folder import cache_folder, enforce_limit
 
     folder = cache_folder(cache)
     click.get_current_context().call_on_close(lambda: enforce_limit(folder))
     return Settings(cache=folder, **values)
 
 
-def was_given(parameter: str, environment_counts: bool = False) -> bool:
-    source = click.get_current_context().get_parameter_source(parameter)
-    return source is ParameterSource.COMMANDLINE or (
-        environment_counts and source is ParameterSource.ENVIRONMENT
-    )
+def stated() -> Stated:
+    context = click.get_current_context()
+    sources = {
+        option.name: context.get_parameter_source(option.name or "") for option in context.command.params
+    }
+
+    def names_from(source: ParameterSource) -> frozenset[str]:
+        return frozenset(name for name in sources if name and sources[name] is source)
+
+    return Stated(names_from(ParameterSource.COMMANDLINE), names_from(ParameterSource.ENVIRONMENT))
 
 
 def out_option(
@@ -99,17 +117,8 @@ selection_options = _grouped(
     click.option("-k", "keywords", metavar="EXPR", help="Parts of ids, with and, or, not."),
     click.option("--id", "ids", multiple=True, help="Only the case with this very id. Repeatable."),
     click.option("--shard", type=_shard, default="1/1", metavar="I/N", help="Only shard I of N."),
-    *(
-        click.option(
-            f"--{axis}",
-            multiple=True,
-            metavar="A,B",
-            expose_value=False,
-            callback=_remember_axis,
-            help="Cases without a suite file: its axes are options too." if axis == "shapes" else None,
-        )
-        for axis in sorted(AXES, key=lambda axis: axis not in ("shapes", "types"))
-    ),
+    *map(_axis_option, AXIS_NAMES),
+    _axis_option("variants"),
 )
 
 iree_options = _grouped(

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import psutil
 
-from matgate.cases.case import Case
+from matgate.families.case import Case
 
 _OVERHEAD = 500_000_000
 
 
 def bytes_needed(case: Case) -> int:
-    return 3 * sum(case.tensor_bytes) + _OVERHEAD
+    return 3 * case.tensor_bytes + _OVERHEAD
 
 
 def bytes_available() -> int:

@@ -1,19 +1,18 @@
-"""What the main process and a worker say to each other."""
+"""What the main process and a worker say to each other. A worker answers a request with an `Observation`."""
 
 from pathlib import Path
 
 from msgspec import Struct
 
-from matgate.bundles.manifest import Entry
 from matgate.packages.toolchain import Runtime
-from matgate.verdicts.results import Mismatch, Observed, Stage
+from matgate.records.manifest import BuiltCase, Hardware
 
 # A worker sends these around all that IREE does, so that only what happens between them is held against it.
 ENTERING_IREE = "entering"
 LEFT_IREE = "left"
 
 
-class Open(Struct, frozen=True):
+class OpenRequest(Struct, frozen=True):
     runtime: Runtime
     uri: str
     run_flags: tuple[str, ...]
@@ -23,16 +22,9 @@ class Opened(Struct, frozen=True):
     devices: dict[str, str]  # Every device of the driver: names by URI.
 
 
-class Check(Struct, frozen=True):
-    entry: Entry
+class CheckRequest(Struct, frozen=True, kw_only=True):
+    built: BuiltCase
     module: Path
+    hardware: Hardware
     repeat: int
     window: int
-    on_cpu: bool
-
-
-class Finding(Struct, frozen=True):
-    observed: Observed
-    stage: Stage | None = None
-    message: str = ""
-    mismatch: Mismatch | None = None

@@ -8,8 +8,9 @@ import tempfile
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
-from matgate.execute.messages import ENTERING_IREE, Check, Finding, Open, Opened
+from matgate.execute.messages import ENTERING_IREE, CheckRequest, Opened, OpenRequest
 from matgate.processes import Children, describe_exit, killed_from_outside
+from matgate.records.observation import Observation, errored, failed_at
 
 _OPEN_SECONDS = 60
 _ORACLE_SECONDS = 3600
@@ -28,32 +29,32 @@ _ENVIRONMENT = {
 class Worker:
     """Starts its process at once, without waiting for it, and again after `stop`."""
 
-    def __init__(self, children: Children, request: Open) -> None:
+    def __init__(self, children: Children, request: OpenRequest) -> None:
         self.uri = request.uri
         self._children = children
         self._request = request
         self._resources = ExitStack()
-        self._opened: Opened | Finding | None = None
+        self._opened: Opened | Observation | None = None
         self._start()
 
-    def ready(self) -> Opened | Finding:
+    def ready(self) -> Opened | Observation:
         """Waits until the device is open, or gives the error that kept it shut."""
         if self._stopped:
             self._start()
         if self._opened is None:
             reply = self._receive(_OPEN_SECONDS, in_iree=False)
-            assert isinstance(reply, Opened | Finding)
+            assert isinstance(reply, Opened | Observation)
             self._opened = reply
         return self._opened
 
-    def check(self, request: Check, timeout: float) -> Finding:
-        if isinstance(opened := self.ready(), Finding):
+    def check(self, request: CheckRequest, timeout: float) -> Observation:
+        if isinstance(opened := self.ready(), Observation):
             return opened
         self._send(request)
         in_iree = False
         while isinstance(reply := self._receive(timeout if in_iree else _ORACLE_SECONDS, in_iree), str):
             in_iree = reply == ENTERING_IREE
-        assert isinstance(reply, Finding)
+        assert isinstance(reply, Observation)
         return reply
 
     def stop(self) -> None:
@@ -78,7 +79,7 @@ class Worker:
             self._process = self._resources.enter_context(starting)
         self._send(self._request)
 
-    def _send(self, request: Open | Check) -> None:
+    def _send(self, request: OpenRequest | CheckRequest) -> None:
         try:
             self._connection.send(request)
         except ConnectionError:
@@ -94,13 +95,8 @@ class Worker:
             self._log.seek(0)
             last_words = self._log.read()[-2000:].decode(errors="replace")
             killed = killed_from_outside(code)
-            problem = (
-                f"{'was killed by' if killed else 'crashed with'} {describe_exit(code)}\n{last_words}".strip()
-            )
+            verb = "was killed by" if killed else "crashed with"
+            problem = f"{verb} {describe_exit(code)}\n{last_words}".strip()
             in_iree = in_iree and not killed
         self.stop()
-        return (
-            Finding("fail", "run", f"the call {problem}")
-            if in_iree
-            else Finding("error", None, f"the worker {problem}")
-        )
+        return failed_at("run", f"the call {problem}") if in_iree else errored(f"the worker {problem}")

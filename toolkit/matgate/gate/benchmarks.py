@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from matgate.bench.benchmarks_file import CompileStats
 from matgate.bench.sequential import judge_pairs
-from matgate.gate.gate_file import ComparedBenchmark, Finding, Kind, Timing, finding
-from matgate.gate.parts import Measured, Part
 from matgate.gate.policy import Policy
-from matgate.verdicts.results import CaseResult
+from matgate.records.benchmarks import CompileStats
+from matgate.records.gate import ComparedBenchmark, Finding, Kind, Timing, finding
+from matgate.records.parts import Measured, Part
+from matgate.records.results import CaseResult
 
 Remarks = Iterator[tuple[Kind, str]]
 

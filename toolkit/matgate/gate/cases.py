@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from matgate.gate.gate_file import Finding, Kind, finding
-from matgate.reports.rerun import rerun_command
-from matgate.verdicts.results import COMPILE_STAGES, WRONG_ANSWER_STAGES, CaseResult, Mismatch, Results, Stage
+from matgate.records.gate import Finding, Kind, finding
+from matgate.records.observation import COMPILE_STAGES, WRONG_ANSWER_STAGES, Mismatch, Stage
+from matgate.records.rerun import rerun_command
+from matgate.records.results import CaseResult, Results
 
 _STAGES = get_args(Stage)
 
@@ -75,5 +76,5 @@ def _tell(case: CaseResult) -> str:
         "skip": "skips it",
         "error": "ends in an error",
     }[case.observed]
-    summary = case.message.partition("\n")[0][:300]
+    summary = case.headline[:300]
     return f"{verb} ({summary})" if summary and case.observed != "pass" else verb

@@ -12,16 +12,16 @@ from matgate.errors import NoVerdict
 from matgate.gate.benchmarks import compare_benchmarks
 from matgate.gate.cases import case_findings
 from matgate.gate.coverage import coverage_findings
-from matgate.gate.gate_file import KINDS, Effect, Finding, Gate, RunnerSummary, Verdict, finding, read_gate
-from matgate.gate.parts import COMPARISON_FILE, Part, read_part
 from matgate.gate.policy import Policy, Waiver
+from matgate.records.gate import KINDS, Effect, Finding, Gate, RunnerSummary, Verdict, finding, read_gate
+from matgate.records.parts import COMPARISON_FILE, Part, read_part
 
 UNFINISHED = Gate(verdict="inconclusive", reasons=["the gate did not finish"])
 
 
 def decide_alone(out: Path, policy: Policy) -> Gate:
     """For the one runner that stored its results in `out`, whatever others the policy requires."""
-    return decide([read_part(out)], dataclasses.replace(policy, must_run=(), must_compile=()))
+    return decide_on([read_part(out)], dataclasses.replace(policy, must_run=(), must_compile=()))
 
 
 def decide_from(folders: Iterable[Path], policy: Policy) -> Gate:
@@ -38,10 +38,10 @@ def decide_from(folders: Iterable[Path], policy: Policy) -> Gate:
             parts.append(read_part(out))
         except NoVerdict as error:
             problems.append(finding("missing", str(error)))
-    return decide(parts, policy, problems)
+    return decide_on(parts, policy, problems)
 
 
-def decide(parts: list[Part], policy: Policy, problems: Iterable[Finding] = ()) -> Gate:
+def decide_on(parts: list[Part], policy: Policy, problems: Iterable[Finding] = ()) -> Gate:
     by_runner = defaultdict(list)
     for part in sorted(parts, key=lambda part: part.comparison.runner):
         by_runner[part.comparison.runner].append(part)
@@ -55,9 +55,9 @@ def decide(parts: list[Part], policy: Policy, problems: Iterable[Finding] = ()) 
         benchmarks += rows
         findings += found
     # A pair that ran names the runtimes too.
-    shown = max(pairs, key=lambda pair: pair[1].device is not None, default=None)
+    shown = max(pairs, key=lambda pair: pair.candidate.device is not None, default=None)
     if shown:
-        findings = _waive(list(dict.fromkeys(findings)), policy.waivers, shown[1].iree.compiler)
+        findings = _waive(list(dict.fromkeys(findings)), policy.waivers, shown.candidate.iree.compiler)
     findings.sort(key=lambda item: (get_args(Effect).index(item.effect), list(KINDS).index(item.kind)))
     effects = {item.effect for item in findings}
     verdict: Verdict = "pass"
@@ -68,8 +68,8 @@ def decide(parts: list[Part], policy: Policy, problems: Iterable[Finding] = ()) 
     return Gate(
         verdict=verdict,
         reasons=_reasons(findings),
-        baseline=shown[0].iree if shown else None,
-        candidate=shown[1].iree if shown else None,
+        baseline=shown.baseline.iree if shown else None,
+        candidate=shown.candidate.iree if shown else None,
         runners=[_summarise(runner, its_parts) for runner, its_parts in by_runner.items()],
         findings=findings,
         benchmarks=benchmarks,
@@ -102,7 +102,7 @@ def _reasons(findings: list[Finding]) -> list[str]:
 
 
 def _summarise(runner: str, parts: list[Part]) -> RunnerSummary:
-    runs = [(section, pair[1]) for part in parts for section, pair in part.results.items()]
+    runs = [(section, pair.candidate) for part in parts for section, pair in part.results.items()]
     return RunnerSummary(
         runner=runner,
         compile_only=any(run.options.compile_only for _, run in runs),

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from matgate.bench.sequential import SlowdownRule
-from matgate.cases.axes import choose
 from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.runner import parse_positive, read_versions
 from matgate.cases.yaml_file import Node, each, read_yaml
-from matgate.errors import unknown_name
-from matgate.gate.gate_file import KINDS, Finding
+from matgate.errors import choose, unknown_name
+from matgate.records.gate import KINDS, Finding
 from matgate.versions import VersionRange
 
 POLICY_FILE = "config/gate.yaml"

@@ -9,25 +9,26 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from matgate.bench.benchmarks_file import CompileStats
 from matgate.bench.compare import time_pairs
-from matgate.bench.compile_stats import CONFIRMING_SAMPLES, measure_compiling
+from matgate.bench.compile_stats import CONFIRMING_SAMPLES
 from matgate.bench.subject import Subject
 from matgate.bench.timer import TimingFailed
-from matgate.bench.workload import Workload
-from matgate.cases.case import Case
-from matgate.cases.suite import SECTIONS, Section
 from matgate.errors import NoVerdict
+from matgate.families.case import Case
+from matgate.families.table import load_case
 from matgate.files import locked, require_free, set_aside, write_json
 from matgate.gate.benchmarks import did_compile
-from matgate.gate.decision import UNFINISHED
-from matgate.gate.gate_file import GATE_FILE
-from matgate.gate.parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
+from matgate.gate.decision import UNFINISHED, decide_alone
 from matgate.gate.policy import Policy
-from matgate.pipeline import Run
+from matgate.pipeline.recorder import RUN_FILES, retract_results
+from matgate.pipeline.runs import Run
+from matgate.records.gate import GATE_FILE, Gate
+from matgate.records.parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
+from matgate.records.results import Results
+from matgate.records.selection import SECTIONS, Section
 from matgate.settings import SILENT, Progress
-from matgate.verdicts.recorder import RUN_FILES, retract_results
-from matgate.verdicts.results import Results
+from matgate.workloads.sources import Order, open_workload
+from matgate.workloads.workload import Workload
 
 
 @dataclass
@@ -72,8 +73,17 @@ def storing(out: Path) -> Iterator[Store]:
         store.update(complete=True)
 
 
+def run_gate(baseline: Order, candidate: Order, policy: Policy, out: Path, progress: Progress) -> Gate:
+    """Runs both sides on this machine, and decides for their one runner. The caller holds `out`."""
+    with storing(out) as store:
+        if not candidate.bundle:
+            store.update(runner=candidate.selection.runner)
+        SideBySide(open_workload(baseline), open_workload(candidate), policy, store, progress).run()
+    return decide_alone(out, policy)
+
+
 @dataclass(frozen=True)
-class GateRun:
+class SideBySide:
     baseline: Workload
     candidate: Workload
     policy: Policy
@@ -90,13 +100,13 @@ class GateRun:
                 self._compare_benchmarks(old, new)
 
     def _has(self, section: Section) -> bool:
-        ids = [
-            [case.id for case in side.sections[section].cases] if section in side.sections else None
+        before, after = (
+            side.sections[section][0] if section in side.sections else None
             for side in (self.baseline, self.candidate)
-        ]
-        if ids[0] != ids[1]:
+        )
+        if before != after:
             raise NoVerdict(f"the baseline and the candidate do not have the same {section}")
-        return ids[0] is not None
+        return after is not None
 
     def _record(self, section: Section, *runs: Run) -> list[Results]:
         recorded = []
@@ -117,10 +127,9 @@ class GateRun:
         before, after = self._record("benchmarks", old.verifier, new.verifier)
         self.progress.begin("comparing benchmarks", len(after.cases))
         for was, now in zip(before.cases, after.cases, strict=True):
-            stats = old.built.record.compiled.get(now.id), new.built.record.compiled.get(now.id)
-            if not self.candidate.benchmarks and did_compile(was) and did_compile(now):
-                stats = self._measure_compiling(now.axes)
-            measured = Measured(baseline=stats[0], candidate=stats[1])
+            measured = Measured()
+            if did_compile(was) and did_compile(now):
+                measured = self._measure_compiling(load_case(now.axes))
             if was.observed == now.observed == "pass":
                 try:
                     pairs = time_pairs(now.id, old, new, self.policy.slowdown, after.selection.total)
@@ -130,12 +139,12 @@ class GateRun:
             self.store.update(benchmarks=self.store.comparison.benchmarks | {now.id: measured})
             self.progress.advance()
 
-    def _measure_compiling(self, case: Case) -> tuple[CompileStats | None, CompileStats | None]:
+    def _measure_compiling(self, case: Case) -> Measured:
         """In alternation, and again only while the candidate looks too slow."""
         old = new = None
         for _ in range(CONFIRMING_SAMPLES):
-            old = measure_compiling(self.baseline.run, case, old)
-            new = measure_compiling(self.candidate.run, case, new)
+            old = self.baseline.measure_compiling(case, old)
+            new = self.candidate.measure_compiling(case, new)
             if old and new and not self.policy.compile_time.exceeded(old.seconds, new.seconds):
                 break
-        return old, new
+        return Measured(baseline=old, candidate=new)

@@ -1,8 +1,8 @@
 """Telling the CPUs of runs apart, for faults that only some of them have."""
 
+from matgate.expectations.rules import Rule
 from matgate.host import describe_host
-from matgate.verdicts.expectations import Rule
-from matgate.verdicts.results import Results
+from matgate.records.results import Results
 
 # What decides IREE's vector sizes and tiles, so the likeliest causes. Any other feature comes after them.
 _LIKELIEST = ("x86_64", "aarch64", "avx512f", "avx2", "sve", "avx512bf16", "avx512vnni", "i8mm", "dotprod")

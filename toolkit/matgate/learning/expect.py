@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from matgate.cases.case import Case
 from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.errors import NoVerdict, UsageError
+from matgate.expectations.reading import read_rules, read_rules_file
+from matgate.expectations.rules import Rule
+from matgate.families.case import Case
 from matgate.files import edit
-from matgate.learning.revise import Evidence, by_version, revise
+from matgate.learning.revise import VersionRuns, by_version, revise
 from matgate.learning.rule_ranges import starts_before
 from matgate.learning.rules_file import rewrite
-from matgate.verdicts.expectations import Rule, read_rules, read_rules_file
-from matgate.verdicts.results import Results
+from matgate.records.results import Results
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
         draft = Path(name, path.name)
         draft.write_text(new, encoding="utf-8")
         rules = read_rules_file(draft, folder)
-    if any(evidence.holds(rule) and evidence.disproving(rule) for rule in rules for evidence in history):
+    if any(observed.holds(rule) and observed.disproving(rule) for rule in rules for observed in history):
         raise NoVerdict(
             f"{path} is unchanged: its rules share their text through anchors, so edit it by hand"
         )
@@ -81,11 +82,11 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
         new,
         unused=[rule for rule in rules if _is_unused(rule, history)],
         unpinned=[rule for rule in rules if rule.stage == "compare" and not rule.answers],
-        unexplained=sorted({case.id for evidence in history for case in evidence.unexplained(rules)}),
+        unexplained=sorted({case.id for observed in history for case in observed.unexplained(rules)}),
     )
 
 
-def _is_unused(rule: Rule, history: list[Evidence]) -> bool:
-    tested = [evidence for evidence in history if evidence.holds(rule)]
+def _is_unused(rule: Rule, history: list[VersionRuns]) -> bool:
+    tested = [observed for observed in history if observed.holds(rule)]
     never_holds = not starts_before(rule.iree, "1000")
-    return never_holds or (bool(tested) and not any(evidence.confirming(rule) for evidence in tested))
+    return never_holds or (bool(tested) and not any(observed.confirming(rule) for observed in tested))

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
-from matgate.cases.case import Case
-from matgate.verdicts.expectations import OTHERS, PLAIN_TRAITS, SIZES, TRAITS, Match, matches, trait
+from matgate.expectations.matching import OTHERS, Match, defaults_of, matchable, matches, sizes_of, value_of
+from matgate.families.case import Case
 
 _RULE_COST = 6  # Against 1 for each value that a match lists.
 _MOST_RULES = 3
@@ -29,21 +29,25 @@ def describe(failed: list[Case], passed: list[Case]) -> list[tuple[Match, list[M
 def hull(cases: list[Case], within: Match | None = None) -> Match:
     """A match that holds the cases and reaches no further than they show: to no value that none has."""
     within = within or {}
-    seen = {name: list(dict.fromkeys(trait(case, name) for case in cases)) for name in TRAITS}
+    family = cases[0].family
+    names = matchable([family])
+    seen = {name: list(dict.fromkeys(str(value_of(case, name)) for case in cases)) for name in names}
     match = {"types": seen["types"]}
-    match |= {name: seen[name] for name, plain in PLAIN_TRAITS.items() if seen[name] != [plain]}
+    match |= {name: seen[name] for name, plain in defaults_of(family).items() if seen[name] != [plain]}
     if len(seen["shapes"]) <= _MOST_SHAPES or "shapes" in within:
         match["shapes"] = seen["shapes"]
     else:
-        for name in SIZES:
+        for name in sizes_of(family):
             sizes = sorted(seen[name], key=int)
             only_multiples = any(value.startswith("%") for value in within.get(name, []))
             match[name] = sizes if len(sizes) == 1 or only_multiples else [f"{sizes[0]}..{sizes[-1]}"]
-    return _in_order(match) | {OTHERS: ["default"]}
+    return {name: match[name] for name in names if name in match} | {OTHERS: ["default"]}
 
 
 def cover(wanted: list[Case], unwanted: list[Case]) -> list[Match]:
-    """Sequential covering with FOIL's gain. The two lists must have no case in common."""
+    """Sequential covering with FOIL's gain. The two lists must be of one family, and share no case."""
+    if not wanted:
+        return []
     table = _Table(wanted + unwanted)
     left = (1 << len(wanted)) - 1
     avoid = table.everything ^ left
@@ -58,10 +62,6 @@ def _length(found: list[Match]) -> int:
     return sum(len(values) for match in found for values in match.values())
 
 
-def _in_order(match: Match) -> Match:
-    return {name: match[name] for name in TRAITS if name in match}
-
-
 def _union(sets: Iterable[int]) -> int:
     return reduce(operator.or_, sets, 0)
 
@@ -71,11 +71,12 @@ class _Table:
 
     def __init__(self, cases: list[Case]) -> None:
         self.everything = (1 << len(cases)) - 1
-        self._values: dict[str, dict[str, int]] = {name: defaultdict(int) for name in TRAITS}
+        self._names = matchable([cases[0].family])
+        self._values: dict[str, dict[str, int]] = {name: defaultdict(int) for name in self._names}
         for index, case in enumerate(cases):
-            for name in TRAITS:
-                self._values[name][trait(case, name)] |= 1 << index
-        self._bounds = {name: _bounds(self._values[name]) for name in SIZES}
+            for name in self._names:
+                self._values[name][str(value_of(case, name))] |= 1 << index
+        self._bounds = {name: _bounds(self._values[name]) for name in sizes_of(cases[0].family)}
 
     def held_by(self, match: Match) -> int:
         held = self.everything
@@ -94,12 +95,12 @@ class _Table:
             looser = {other: values for other, values in match.items() if other != name}
             if not self.held_by(looser) & avoid:
                 match = looser
-        for name in [name for name in match if name not in SIZES]:
+        for name in [name for name in match if name not in self._bounds]:
             for value in self._values[name]:
                 more = self.held_by(match | {name: [value]})
                 if more & wanted and not more & avoid and value not in match[name]:
                     match[name].append(value)
-        return _in_order(match)
+        return {name: match[name] for name in self._names if name in match}
 
     def _best_condition(self, match: Match, wanted: int, avoid: int) -> Match:
         def gain(condition: Match) -> float:
@@ -115,8 +116,8 @@ class _Table:
         return max(self._conditions(match, wanted), key=gain)
 
     def _conditions(self, match: Match, wanted: int) -> Iterator[Match]:
-        for name in TRAITS:
-            if name not in SIZES:
+        for name in self._names:
+            if name not in self._bounds:
                 present = [value for value, cases in self._values[name].items() if cases & wanted]
                 yield from ({name: [value]} for value in present)
                 yield {name: present}

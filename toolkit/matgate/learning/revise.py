@@ -6,19 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from matgate.cases.case import Case
+from matgate.expectations.rules import ANY_ANSWER, Rule
+from matgate.families.case import Case, Family
+from matgate.families.table import load_case
 from matgate.learning import rule_ranges
 from matgate.learning.cpus import holds_for, telling_features
 from matgate.learning.generalise import cover, describe, hull
-from matgate.verdicts.expectations import ANY_ANSWER, Rule
-from matgate.verdicts.results import WRONG_ANSWER_STAGES, CaseResult, Results
+from matgate.records.observation import WRONG_ANSWER_STAGES
+from matgate.records.results import CaseResult, Results
 from matgate.versions import VersionRange, parse_version
 
 _PATTERN_LENGTH = 100
 
 
 @dataclass(frozen=True)
-class Evidence:
+class VersionRuns:
     """All that the runs of one IREE version observed."""
 
     version: str
@@ -33,15 +35,15 @@ class Evidence:
 
     def confirming(self, rule: Rule) -> list[Case]:
         runs = [run for run in self.runs if holds_for(rule, run)]
-        return [case.axes for run in runs for case in run.cases if rule.excuses(case)]
+        return [load_case(case.axes) for run in runs for case in run.cases if rule.excuses(case)]
 
     def disproving(self, rule: Rule) -> list[Case]:
         return [
-            case.axes
+            load_case(case.axes)
             for run in self.runs
             if holds_for(rule, run)
             for case in run.cases
-            if rule.is_disproved_by(case) and rule.covers(case.axes)
+            if rule.is_disproved_by(case) and rule.covers(load_case(case.axes))
         ]
 
     def unexplained(self, rules: list[Rule]) -> list[CaseResult]:
@@ -60,62 +62,62 @@ class Evidence:
         passing = [
             run
             for run in self.runs
-            if any(case.axes in cases and _got_past(rule, case) for case in run.cases)
+            if any(load_case(case.axes) in cases and _got_past(rule, case) for case in run.cases)
         ]
         return telling_features(failing, passing) if passing else []
 
 
-def by_version(runs: list[Results]) -> list[Evidence]:
+def by_version(runs: list[Results]) -> list[VersionRuns]:
     """The oldest first."""
     grouped = defaultdict(list)
     for run in sorted(runs, key=lambda run: parse_version(run.iree.compiler)):
         grouped[rule_ranges.bound(run.iree.compiler)].append(run)
-    return [Evidence(same[0].iree.compiler, same) for same in grouped.values()]
+    return [VersionRuns(same[0].iree.compiler, same) for same in grouped.values()]
 
 
-def revise(rules: list[Rule], history: list[Evidence], in_suites: Callable[[], list[Case]]) -> list[Rule]:
+def revise(rules: list[Rule], history: list[VersionRuns], in_suites: Callable[[], list[Case]]) -> list[Rule]:
     """The old rules keep their places, and new ones follow. `in_suites` gives the runner's other cases."""
     rules = list(rules)
-    for position, evidence in enumerate(history):
+    for position, observed in enumerate(history):
         for index, rule in enumerate(list(rules)):
-            if evidence.holds(rule):
-                rules[index] = rule = _confine_to_cpus(rule, evidence)
-            if evidence.holds(rule) and evidence.disproving(rule):
-                rules[index], *successors = _retreat(rule, evidence, history[position + 1 :], in_suites)
+            if observed.holds(rule):
+                rules[index] = rule = _confine_to_cpus(rule, observed)
+            if observed.holds(rule) and observed.disproving(rule):
+                rules[index], *successors = _retreat(rule, observed, history[position + 1 :], in_suites)
                 rules += successors
         for index, rule in enumerate(rules):
-            if _began_earlier(rule, evidence, rules):
-                rules[index] = replace(rule, iree=rule_ranges.starting_at(rule.iree, evidence.version))
-        rules += _new_rules(evidence, rules)
+            if _began_earlier(rule, observed, rules):
+                rules[index] = replace(rule, iree=rule_ranges.starting_at(rule.iree, observed.version))
+        rules += _new_rules(observed, rules)
     return rules
 
 
-def _confine_to_cpus(rule: Rule, evidence: Evidence) -> Rule:
+def _confine_to_cpus(rule: Rule, observed: VersionRuns) -> Rule:
     """Where its cases fail on some CPUs and pass on others."""
-    disputed = set(evidence.disproving(rule)) & set(evidence.confirming(rule))
+    disputed = set(observed.disproving(rule)) & set(observed.confirming(rule))
     if not disputed:
         return rule
     failing = [
         run
-        for run in evidence.runs
-        if any(case.axes in disputed and rule.excuses(case) for case in run.cases)
+        for run in observed.runs
+        if any(load_case(case.axes) in disputed and rule.excuses(case) for case in run.cases)
     ]
-    conditions = evidence.cpus_of(rule, failing, disputed) or []
+    conditions = observed.cpus_of(rule, failing, disputed) or []
     return replace(rule, cpu_features=list(dict.fromkeys(rule.cpu_features + conditions)))
 
 
 def _retreat(
-    rule: Rule, evidence: Evidence, later: list[Evidence], in_suites: Callable[[], list[Case]]
+    rule: Rule, observed: VersionRuns, later: list[VersionRuns], in_suites: Callable[[], list[Case]]
 ) -> list[Rule]:
     """What becomes of a rule that covers a case which passed."""
-    version, passed = evidence.version, set(evidence.disproving(rule))
-    failing = evidence.confirming(rule)
+    version, passed = observed.version, set(observed.disproving(rule))
+    failing = observed.confirming(rule)
     has_past = rule_ranges.starts_before(rule.iree, version)
     if not failing and any(other.holds(rule) and other.confirming(rule) for other in later):
         return [replace(rule, iree=rule_ranges.leaving_out(rule.iree, version))]
     if not failing and not has_past:
         # It was written for this very version, so perhaps for cases that these runs did not have.
-        seen = {case.axes for case in evidence.cases}
+        seen = {load_case(case.axes) for case in observed.cases}
         failing = [case for case in in_suites() if rule.covers(case) and case not in seen]
     closed = replace(rule, iree=rule_ranges.ending_before(rule.iree, version))
     if not (failing := [case for case in failing if case not in passed]):
@@ -126,41 +128,41 @@ def _retreat(
     return [closed, replace(narrowed, iree=rule_ranges.starting_at(rule.iree, version))]
 
 
-def _began_earlier(rule: Rule, evidence: Evidence, rules: list[Rule]) -> bool:
+def _began_earlier(rule: Rule, observed: VersionRuns, rules: list[Rule]) -> bool:
     return (
-        rule_ranges.starts_after(rule.iree, evidence.version)
-        and any(rule.excuses(case) for case in evidence.unexplained(rules))
-        and not evidence.disproving(rule)
+        rule_ranges.starts_after(rule.iree, observed.version)
+        and any(rule.excuses(case) for case in observed.unexplained(rules))
+        and not observed.disproving(rule)
     )
 
 
-def _new_rules(evidence: Evidence, rules: list[Rule]) -> list[Rule]:
+def _new_rules(observed: VersionRuns, rules: list[Rule]) -> list[Rule]:
     failures: dict[tuple[str, str, Case], list[tuple[Results, CaseResult]]] = defaultdict(list)
-    for run, failure in evidence.unexplained_by_run(rules):
+    for run, failure in observed.unexplained_by_run(rules):
         # With a rule such a function is compiled alone, and then passes.
         if not failure.message.startswith("only in a batch"):
-            failures[str(failure.stage), _pattern(failure), failure.axes].append((run, failure))
+            failures[str(failure.stage), _pattern(failure), load_case(failure.axes)].append((run, failure))
 
-    by_run = [(run, {case.axes: case for case in run.cases}) for run in evidence.runs]
-    by_cause: dict[tuple[str, str, tuple[str, ...]], list[CaseResult]] = defaultdict(list)
+    by_run = [(run, {load_case(case.axes): case for case in run.cases}) for run in observed.runs]
+    by_cause: dict[tuple[Family, str, str, tuple[str, ...]], list[CaseResult]] = defaultdict(list)
     for (stage, pattern, case), seen in failures.items():
-        blank = _blank_rule(evidence, stage, pattern, ())
+        blank = _blank_rule(observed, stage, pattern, ())
         passing = [run for run, results in by_run if case in results and _got_past(blank, results[case])]
         cpus = telling_features([run for run, _ in seen], passing) if passing else []
         if cpus is not None:  # Else it both fails and passes on one kind of CPU.
-            by_cause[stage, pattern, tuple(cpus)] += [failure for _, failure in seen]
+            by_cause[case.family, stage, pattern, tuple(cpus)] += [failure for _, failure in seen]
 
     new = []
-    for cause, alike in by_cause.items():
-        blank = _blank_rule(evidence, *cause)
-        for rule in _rules_for(blank, alike, evidence):
-            covered = [failure.axes for failure in alike if rule.covers(failure.axes)]
-            example = min(covered, key=lambda case: sum(case.tensor_bytes))
+    for (_, stage, pattern, features), alike in by_cause.items():
+        blank = _blank_rule(observed, stage, pattern, features)
+        for rule in _rules_for(blank, alike, observed):
+            covered = [load_case(failure.axes) for failure in alike if rule.covers(load_case(failure.axes))]
+            example = min(covered, key=lambda case: case.tensor_bytes)
             new.append(replace(rule, reason=f"Not yet examined. An example is {example.id}."))
     return new
 
 
-def _blank_rule(evidence: Evidence, stage: str, pattern: str, cpus: tuple[str, ...]) -> Rule:
+def _blank_rule(observed: VersionRuns, stage: str, pattern: str, cpus: tuple[str, ...]) -> Rule:
     return Rule(
         path=Path(),
         line=0,
@@ -168,22 +170,23 @@ def _blank_rule(evidence: Evidence, stage: str, pattern: str, cpus: tuple[str, .
         unless=[],
         stage=stage,
         message=re.compile(pattern),
-        iree=rule_ranges.starting_at(VersionRange(), evidence.version),
+        iree=rule_ranges.starting_at(VersionRange(), observed.version),
         cpu_features=list(cpus),
         reason="",
     )
 
 
-def _rules_for(blank: Rule, failures: list[CaseResult], evidence: Evidence) -> list[Rule]:
-    failed = list(dict.fromkeys(failure.axes for failure in failures))
+def _rules_for(blank: Rule, failures: list[CaseResult], observed: VersionRuns) -> list[Rule]:
+    failed = list(dict.fromkeys(load_case(failure.axes) for failure in failures))
     if blank.stage in WRONG_ANSWER_STAGES:
         answers: dict[str, list[str]] = defaultdict(list)
         for case_id, answer in dict.fromkeys((each.id, _digest(each) or ANY_ANSWER) for each in failures):
             answers[case_id].append(answer)
         return [replace(blank, match=hull(failed), answers=dict(answers))]
-    runs = [run for run in evidence.runs if holds_for(blank, run)]
-    passed = dict.fromkeys(case.axes for run in runs for case in run.cases if _got_past(blank, case))
-    return [replace(blank, match=match, unless=unless) for match, unless in describe(failed, list(passed))]
+    runs = [run for run in observed.runs if holds_for(blank, run)]
+    got_past = (load_case(case.axes) for run in runs for case in run.cases if _got_past(blank, case))
+    passed = [case for case in dict.fromkeys(got_past) if case.family is failed[0].family]
+    return [replace(blank, match=match, unless=unless) for match, unless in describe(failed, passed)]
 
 
 def _digest(failure: CaseResult) -> str:

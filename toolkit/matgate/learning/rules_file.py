@@ -7,7 +7,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from matgate.verdicts.expectations import Match, Rule
+from matgate.expectations.matching import Match
+from matgate.expectations.rules import Rule
 
 
 def rewrite(text: str, before: list[Rule], after: list[Rule]) -> str:

@@ -1,1 +1,1 @@
-"""From a case to MLIR text."""
+"""From a graph to MLIR text."""

@@ -1,18 +1,19 @@
-"""One case as one MLIR function."""
+"""One graph as one MLIR function, in linalg."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from matgate.cases.contraction import Contraction, Tensor
-from matgate.cases.elements import Element
-from matgate.mlir import scalars
+from matgate.graphs.graph import Graph
+from matgate.graphs.steps import Contraction, Map
+from matgate.graphs.tensor import Tensor
+from matgate.mlir.named_ops import named_op
+from matgate.mlir.scalars import constant, contraction_body, map_body
+from matgate.mlir.tensors import carrier_name, carrier_type, indexing_maps, ins_and_outs, tensor_type
 from matgate.versions import VersionRange
 
-# Named ops take indexing maps from these releases on.
-_MAPS_SINCE = {
-    "linalg.matmul": VersionRange.parse(">=3.1"),
-    "linalg.batch_matmul": VersionRange.parse(">=3.3"),
-}
 _NEW_BITCAST = VersionRange.parse(">=3.6")
 
 
@@ -23,188 +24,144 @@ class Function:
 
 
 def write_function(
-    contraction: Contraction, version: str, constants: dict[str, bytes], schedule: str | None = None
+    graph: Graph, version: str, constants: dict[str, bytes], schedule: str | None = None
 ) -> Function:
     """`constants` has the bytes of each baked tensor. `schedule` is a `compilation_info` attribute."""
-    body = _Body(contraction, version)
-    for tensor in contraction.inputs:
-        body.bring_in(tensor, constants.get(tensor.name))
-    body.contract(schedule)
-    result = body.finish()
-    arguments = ", ".join(
-        f"%{_outer_name(tensor)}: {_carrier_type(tensor)}" for tensor in contraction.arguments
-    )
-    returned = _type(contraction.result)
-    lines = [f"({arguments}) -> {returned} {{", *body.lines, f"return {result} : {returned}"]
+    writer = _Writer(graph, version, schedule)
+    for tensor in graph.inputs:
+        writer.bring_in(tensor, constants.get(tensor.name))
+    for step in graph.steps:
+        _STEP_WRITERS[type(step)](writer, step)
+
+    arguments = ", ".join(f"%{carrier_name(tensor)}: {carrier_type(tensor)}" for tensor in graph.arguments)
+    names = ", ".join(f"%{tensor.name}" for tensor in graph.results)
+    types = ", ".join(map(tensor_type, graph.results))
+    returned = f"({types})" if len(graph.results) > 1 else types
+    lines = [f"({arguments}) -> {returned} {{", *writer.lines, f"return {names} : {types}"]
     rest = "\n  ".join(lines) + "\n}\n"
     name = f"f_{hashlib.sha256(rest.encode()).hexdigest()[:16]}"
     return Function(name, f"func.func @{name}{rest}")
 
 
-def _shaped(tensor: Tensor, shape: tuple[int, ...], element: str) -> str:
-    sizes = (
-        "?" if index in tensor.dynamic else size for index, size in zip(tensor.indices, shape, strict=True)
-    )
-    return f"tensor<{''.join(f'{size}x' for size in sizes)}{element}>"
-
-
-def _type(tensor: Tensor) -> str:
-    return _shaped(tensor, tensor.shape, tensor.element.mlir)
-
-
-def _carrier_type(tensor: Tensor) -> str:
-    return _shaped(tensor, tensor.carrier_shape, tensor.element.carrier)
-
-
-def _outer_name(tensor: Tensor) -> str:
-    return tensor.name if tensor.element.carrier == tensor.element.mlir else f"{tensor.name}_carrier"
-
-
-def _maps(loops: str, tensors: list[Tensor]) -> str:
-    maps = (f"affine_map<({', '.join(loops)}) -> ({', '.join(tensor.indices)})>" for tensor in tensors)
-    return f"indexing_maps = [{', '.join(maps)}]"
-
-
-def _operands(ins: list[Tensor], out: Tensor) -> str:
-    names, types = ", ".join(f"%{tensor.name}" for tensor in ins), ", ".join(map(_type, ins))
-    return f"ins({names} : {types}) outs(%{out.name} : {_type(out)})"
-
-
-class _Body:
-    def __init__(self, contraction: Contraction, version: str) -> None:
+class _Writer:
+    def __init__(self, graph: Graph, version: str, schedule: str | None) -> None:
         self.lines: list[str] = []
-        self._contraction = contraction
-        self._case = contraction.case
+        self._graph = graph
         self._version = version
+        self._schedule = schedule
         self._sizes: set[str] = set()
-        self._tensors = {tensor.name: tensor for tensor in contraction.inputs}
-        self._sum = replace(contraction.result, name="sum", element=self._case.elements.acc)
+        self._uses: Counter[str] = Counter()
 
-    def bring_in(self, tensor: Tensor, constant: bytes | None) -> None:
+    def bring_in(self, tensor: Tensor, content: bytes | None) -> None:
         """Defines the tensor's name, with its own element type."""
-        outer = _outer_name(tensor)
-        if constant is not None:
-            value = f'"0x{constant.hex()}"' if constant else ""
-            self.lines.append(f"%{outer} = arith.constant dense<{value}> : {_carrier_type(tensor)}")
+        carrier = carrier_name(tensor)
+        if content is not None:
+            value = f'"0x{content.hex()}"' if content else ""
+            self._define(carrier, f"arith.constant dense<{value}> : {carrier_type(tensor)}")
         if tensor.element.is_sub_byte:
-            self._unpack(tensor)
-        elif outer != tensor.name:
-            self.lines.append(
-                f"%{tensor.name} = arith.truncf %{outer} : {_carrier_type(tensor)} to {_type(tensor)}"
-            )
+            self._bitcast(tensor)
+        elif carrier != tensor.name:
+            types = f"{carrier_type(tensor)} to {tensor_type(tensor)}"
+            self._define(tensor.name, f"arith.truncf %{carrier} : {types}")
 
-    def contract(self, schedule: str | None) -> None:
-        contraction = self._contraction
-        start, factors = self._start(), contraction.factors
-        attributes = [f"compilation_info = {schedule}"] if schedule else []
-        named = self._named_op()
-        if named is None:
-            body = scalars.multiply_add(self._case.elements, contraction.op.scaled)
-            self._generic("sum", contraction.loops, factors, start, body, attributes)
+    def contraction(self, step: Contraction) -> None:
+        start = step.start or self._zeros(step.result)
+        attributes = [f"compilation_info = {self._schedule}"] if self._schedule else []
+        maps = indexing_maps(step.loops, [*step.factors, start], step.windows)
+        op = named_op(step, self._version)
+        if op is None:
+            self._generic(step, maps, step.factors, start, contraction_body(step), attributes)
             return
-        if self._case.layout != "nn":
-            named += f" {_maps(contraction.loops, [*factors, start])}"
-        if factors[0].element.kind == "unsigned":
+        words = [op.name, maps] if op.needs_maps(step) else [op.name]
+        if step.lhs.element.kind == "unsigned":
             attributes.append("cast = #linalg.type_fn<cast_unsigned>")
         if attributes:
-            named += f" {{{', '.join(attributes)}}}"
-        self.lines.append(f"%sum = {named} {_operands(factors, start)} -> {_type(start)}")
+            words.append(f"{{{', '.join(attributes)}}}")
+        words.append(f"{ins_and_outs(step.factors, start)} -> {tensor_type(start)}")
+        self._define(step.result.name, " ".join(words))
 
-    def finish(self) -> str:
-        """Applies the epilogue, and gives the name of the result."""
-        if self._case.epilogue == "none":
-            return "%sum"
-        result = self._contraction.result
-        ins = [self._sum, self._tensors["bias"]] if self._case.epilogue == "bias" else [self._sum]
-        loops = self._contraction.op.result
-        body = scalars.epilogue(self._case.epilogue, self._sum.element, result.element, len(loops))
-        self._generic("result", loops, ins, self._empty("out", result.element), body)
-        return "%result"
+    def map(self, step: Map) -> None:
+        out = self._empty("out" if step.result in self._graph.results else "empty", step.result)
+        maps = indexing_maps(step.loops, [*step.inputs, out])
+        self._generic(step, maps, step.inputs, out, map_body(step), attributes=[])
 
-    def _named_op(self) -> str | None:
-        """None where only a generic op can say it."""
-        named, layout = self._contraction.op.named, self._case.layout
-        unsigned = [element.kind == "unsigned" for element in self._case.elements[:2]]
-        if self._case.form == "generic" or named is None or len(layout) > 2:
-            return None
-        if any(unsigned) and not (all(unsigned) and named == "linalg.matmul"):
-            return None
-        if self._case.elements.acc.bits == 16 and {"f16", "bf16"} <= set(self._case.types.split("_")):
-            return None  # Older named ops have no cast between these.
-        takes_maps = named in _MAPS_SINCE and self._version in _MAPS_SINCE[named]
-        return named if layout == "nn" or takes_maps else None
+    def _define(self, name: str, text: str) -> None:
+        self.lines.append(f"%{name} = {text}")
 
-    def _start(self) -> Tensor:
-        """The tensor that the contraction accumulates into."""
-        if self._case.init in ("acc", "constant"):
-            return self._tensors["acc"]
-        element = self._sum.element
-        empty = self._empty("empty", element)
-        if self._case.init == "bias":
-            self._generic(
-                "start",
-                self._contraction.op.result,
-                [self._tensors["acc"]],
-                empty,
-                ["linalg.yield %acc_value"],
-            )
-        else:
-            fill = f"linalg.fill ins(%zero : {element.mlir}) outs(%empty : {_type(empty)})"
-            self.lines += [scalars.zero("%zero", element), f"%start = {fill} -> {_type(empty)}"]
-        return replace(empty, name="start")
+    def _unique(self, name: str) -> str:
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else f"{name}_{self._uses[name]}"
 
     def _generic(
         self,
-        name: str,
-        loops: str,
-        ins: list[Tensor],
+        step: Contraction | Map,
+        maps: str,
+        ins: Sequence[Tensor],
         out: Tensor,
         body: list[str],
-        extra: list[str] | None = None,
+        attributes: list[str],
     ) -> None:
-        """`body` sees each input as %NAME_value and the output as %old, and ends with an untyped yield."""
-        kinds = ", ".join('"parallel"' if index in out.indices else '"reduction"' for index in loops)
+        kinds = ", ".join('"parallel"' if loop in out.dims else '"reduction"' for loop in step.loops)
         values = ", ".join(f"%{tensor.name}_value: {tensor.element.mlir}" for tensor in ins)
-        attributes = f" attrs = {{{', '.join(extra)}}}" if extra else ""
+        extra = f" attrs = {{{', '.join(attributes)}}}" if attributes else ""
+        self._define(step.result.name, f"linalg.generic {{{maps}, iterator_types = [{kinds}]}}")
         self.lines += [
-            f"%{name} = linalg.generic {{{_maps(loops, [*ins, out])}, iterator_types = [{kinds}]}}",
-            f"    {_operands(ins, out)}{attributes} {{",
+            f"    {ins_and_outs(ins, out)}{extra} {{",
             f"^bb0({values}, %old: {out.element.mlir}):",
-            *(f"  {line}" for line in body[:-1]),
-            f"  {body[-1]} : {out.element.mlir}",
-            f"}} -> {_type(out)}",
+            *(f"  {line}" for line in body),
+            f"}} -> {tensor_type(out)}",
         ]
 
-    def _empty(self, name: str, element: Element) -> Tensor:
-        tensor = replace(self._contraction.result, name=name, element=element)
-        sizes = [
-            self._size(self._tensors["rhs" if index == "n" else "lhs"], index) for index in tensor.dynamic
-        ]
-        self.lines.append(f"%{name} = tensor.empty({', '.join(sizes)}) : {_type(tensor)}")
-        return tensor
+    def _zeros(self, like: Tensor) -> Tensor:
+        empty = self._empty("empty", like)
+        zero = self._unique("zero")
+        filled = replace(like, name=self._unique("start"))
+        kind = tensor_type(like)
+        self._define(zero, constant(0, like.element))
+        fill = f"linalg.fill ins(%{zero} : {like.element.mlir}) outs(%{empty.name} : {kind})"
+        self._define(filled.name, f"{fill} -> {kind}")
+        return filled
 
-    def _size(self, tensor: Tensor, index: str, of_carrier: bool = False) -> str:
-        name = f"%{tensor.name}_{index}" + "_bytes" * of_carrier
+    def _empty(self, name: str, like: Tensor) -> Tensor:
+        sizes = []
+        for dim in like.dynamic:
+            source = next(tensor for tensor in self._graph.inputs if dim in tensor.dims)
+            sizes.append(self._size(source, dim))
+        empty = replace(like, name=self._unique(name))
+        self._define(empty.name, f"tensor.empty({', '.join(sizes)}) : {tensor_type(like)}")
+        return empty
+
+    def _size(self, tensor: Tensor, dim: str, of_carrier: bool = False) -> str:
+        name = f"{tensor.name}_{dim}_bytes" if of_carrier else f"{tensor.name}_{dim}"
         if name not in self._sizes:
             self._sizes.add(name)
-            source = f"%{_outer_name(tensor)}" if of_carrier else f"%{tensor.name}"
-            kind = _carrier_type(tensor) if of_carrier else _type(tensor)
-            self.lines += [
-                f"{name}_axis = arith.constant {tensor.indices.index(index)} : index",
-                f"{name} = tensor.dim {source}, {name}_axis : {kind}",
-            ]
-        return name
+            source = carrier_name(tensor) if of_carrier else tensor.name
+            kind = carrier_type(tensor) if of_carrier else tensor_type(tensor)
+            self._define(f"{name}_axis", f"arith.constant {tensor.dims.index(dim)} : index")
+            self._define(name, f"tensor.dim %{source}, %{name}_axis : {kind}")
+        return f"%{name}"
 
-    def _unpack(self, tensor: Tensor) -> None:
-        outer_sizes = [self._size(tensor, index, of_carrier=True) for index in tensor.dynamic]
-        sizes = list(outer_sizes)
-        if tensor.element.is_packed and tensor.indices[-1] in tensor.dynamic:
-            count = sizes[-1] = f"%{tensor.name}_count"
-            scaled = "(bytes * 2) floordiv 1"
-            self.lines.append(
-                f"{count} = affine.apply affine_map<()[bytes] -> ({scaled})>()[{outer_sizes[-1]}]"
-            )
-        outer, inner = (f"{{{', '.join(names)}}}" if names else "" for names in (outer_sizes, sizes))
+    def _bitcast(self, tensor: Tensor) -> None:
+        """From the bytes that carry a type narrower than one."""
+        carrier_sizes = [self._size(tensor, dim, of_carrier=True) for dim in tensor.dynamic]
+        sizes = list(carrier_sizes)
+        if tensor.element.is_packed and tensor.dims[-1] in tensor.dynamic:
+            count = f"{tensor.name}_count"
+            doubled = "affine_map<()[bytes] -> ((bytes * 2) floordiv 1)>"
+            self._define(count, f"affine.apply {doubled}()[{carrier_sizes[-1]}]")
+            sizes[-1] = f"%{count}"
+        source = carrier_type(tensor) + _braced(carrier_sizes)
+        target = tensor_type(tensor) + _braced(sizes)
         op = "iree_tensor_ext.bitcast" if self._version in _NEW_BITCAST else "flow.tensor.bitcast"
-        types = f"{_carrier_type(tensor)}{outer} -> {_type(tensor)}{inner}"
-        self.lines.append(f"%{tensor.name} = {op} %{_outer_name(tensor)} : {types}")
+        self._define(tensor.name, f"{op} %{carrier_name(tensor)} : {source} -> {target}")
+
+
+def _braced(sizes: list[str]) -> str:
+    return f"{{{', '.join(sizes)}}}" if sizes else ""
+
+
+# The kinds of step that a family generates.
+_STEP_WRITERS: dict[type, Callable[[_Writer, Any], None]] = {
+    Contraction: _Writer.contraction,
+    Map: _Writer.map,
+}

@@ -1,78 +1,100 @@
-"""The bodies of generic ops: what happens to one element. Each ends with a yield that lacks its type."""
+"""The bodies of generic ops: what happens to one element."""
 
-from matgate.cases.elements import MX_SCALE, Element, Types
+import itertools
+from collections.abc import Sequence
 
-_ARITHMETIC = {
-    "float": ("arith.mulf", "arith.addf"),
-    "complex": ("complex.mul", "complex.add"),
-    "signed": ("arith.muli", "arith.addi"),
-}
+from matgate.graphs.elements import ELEMENTS, Element
+from matgate.graphs.scalars import SCALAR_OPS, Cast, Constant, Operation, Position, Read, Scalar, walk
+from matgate.graphs.steps import Contraction, Map
 
 
-def zero(name: str, element: Element) -> str:
+class Body:
+    """Collects lines. An input is seen as %NAME_value, and the output as %old."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def define(self, name: str, text: str) -> str:
+        self.lines.append(f"%{name} = {text}")
+        return f"%{name}"
+
+    def operation(self, name: str, op: str, operands: Sequence[str], element: Element) -> str:
+        """`element` is the type of the last operand."""
+        spelling = SCALAR_OPS[op].linalg[element.kind]
+        return self.define(name, f"{spelling} {', '.join(operands)} : {element.mlir}")
+
+    def cast(self, value: str, source: Element, target: Element) -> str:
+        if source.mlir == target.mlir:
+            return value
+        name = value.removeprefix("%")
+        if source.kind == target.kind == "float" and source.bits == target.bits:
+            # f16 and bf16 have no cast between them.
+            value = self.define(f"{name}_f32", f"arith.extf {value} : {source.mlir} to f32")
+            source = ELEMENTS["f32"]
+        op = _cast_op(source, target)
+        return self.define(f"{name}_cast", f"arith.{op} {value} : {source.mlir} to {target.mlir}")
+
+    def finish(self, value: str, element: Element) -> list[str]:
+        return [*self.lines, f"linalg.yield {value} : {element.mlir}"]
+
+
+def constant(value: float, element: Element) -> str:
     if element.kind == "complex":
-        return f"{name} = complex.constant [0.0 : f32, 0.0 : f32] : {element.mlir}"
-    return f"{name} = arith.constant {'0' if element.is_integer else '0.0'} : {element.mlir}"
+        return f"complex.constant [{float(value)} : f32, 0.0 : f32] : {element.mlir}"
+    return f"arith.constant {int(value) if element.is_integer else float(value)} : {element.mlir}"
 
 
-def multiply_add(types: Types, scaled: bool) -> list[str]:
-    acc = types.acc
-    lines: list[str] = []
+def contraction_body(step: Contraction) -> list[str]:
+    body = Body()
+    acc = step.result.element
     factors = []
-    for side, element in ("lhs", types.lhs), ("rhs", types.rhs):
-        if scaled:
-            factors.append(f"%{side}_scaled")
-            lines.append(
-                f"%{side}_scaled = arith.scaling_extf %{side}_value, %{side}_scales_value"
-                f" : {element.mlir}, {MX_SCALE.mlir} to {acc.mlir}"
-            )
+    for operand, scale in itertools.zip_longest((step.lhs, step.rhs), step.scales):
+        value = f"%{operand.name}_value"
+        if scale:
+            types = f"{operand.element.mlir}, {scale.element.mlir} to {acc.mlir}"
+            scaling = f"arith.scaling_extf {value}, %{scale.name}_value : {types}"
+            factors.append(body.define(f"{operand.name}_scaled", scaling))
         else:
-            factors.append(_cast(f"%{side}_value", element, acc, lines))
-    multiply, add = _ARITHMETIC[acc.kind]
-    return [
-        *lines,
-        f"%product = {multiply} {', '.join(factors)} : {acc.mlir}",
-        f"%new = {add} %old, %product : {acc.mlir}",
-        "linalg.yield %new",
-    ]
+            factors.append(body.cast(value, operand.element, acc))
+    product = body.operation("product", "multiply", factors, acc)
+    total = body.operation("new", "add", ["%old", product], acc)
+    return body.finish(total, acc)
 
 
-def epilogue(kind: str, acc: Element, result: Element, rank: int) -> list[str]:
-    lines: list[str] = []
-    new = "%new"
-    if kind == "bias":
-        lines = [f"%new = {_ARITHMETIC[acc.kind][1]} %sum_value, %bias_value : {acc.mlir}"]
-    elif kind == "relu":
-        maximum = "arith.maxsi" if acc.is_integer else "arith.maximumf"
-        lines = [zero("%floor", acc), f"%new = {maximum} %sum_value, %floor : {acc.mlir}"]
-    elif kind == "tril":
-        lines = [
-            zero("%masked", acc),
-            f"%row = linalg.index {rank - 2} : index",
-            f"%column = linalg.index {rank - 1} : index",
-            "%above = arith.cmpi sgt, %column, %row : index",
-            f"%new = arith.select %above, %masked, %sum_value : {acc.mlir}",
-        ]
-    else:
-        new = _cast("%sum_value", acc, result, lines)
-    return [*lines, f"linalg.yield {new}"]
+def map_body(step: Map) -> list[str]:
+    body = Body()
+    parts = walk(step.formula)
+    constants = [part for part in parts if isinstance(part, Constant)]
+    positions = [part for part in parts if isinstance(part, Position)]
+    positions.sort(key=lambda position: step.loops.index(position.dim))
+    values: dict[Scalar, str] = {}
+    for number, part in enumerate(dict.fromkeys([*constants, *positions, *parts])):
+        unnamed = "new" if part is step.formula else f"value_{number}"
+        match part:
+            case Read():
+                values[part] = f"%{part.tensor.name}_value"
+            case Constant():
+                values[part] = body.define(part.name or unnamed, constant(part.value, part.element))
+            case Position():
+                loop = step.loops.index(part.dim)
+                values[part] = body.define(part.name or unnamed, f"linalg.index {loop} : index")
+            case Cast():
+                values[part] = body.cast(values[part.operand], part.operand.element, part.element)
+            case Operation():
+                operands = [values[operand] for operand in part.operands]
+                element = part.operands[-1].element
+                values[part] = body.operation(part.name or unnamed, part.op, operands, element)
+    return body.finish(values[step.formula], step.result.element)
 
 
-def _cast(value: str, source: Element, target: Element, lines: list[str]) -> str:
-    """Adds the conversion to `lines`, if one is needed, and gives the name of the converted value."""
-    if source.mlir == target.mlir:
-        return value
-    unsigned = source.kind == "unsigned"
+def _cast_op(source: Element, target: Element) -> str:
+    is_unsigned = source.kind == "unsigned"
+    narrows = source.bits > target.bits
+    if source.is_integer and target.is_integer:
+        widening = "extui" if is_unsigned else "extsi"
+        return "trunci" if narrows else widening
+    if source.is_integer:
+        return "uitofp" if is_unsigned else "sitofp"
     if target.is_integer:
-        op = "trunci" if source.bits > target.bits else "extui" if unsigned else "extsi"
-    elif source.is_integer:
-        op = "uitofp" if unsigned else "sitofp"
-    elif source.bits == target.bits:
-        # f16 and bf16 have no cast between them.
-        lines.append(f"{value}_f32 = arith.extf {value} : {source.mlir} to f32")
-        lines.append(f"{value}_cast = arith.truncf {value}_f32 : f32 to {target.mlir}")
-        return f"{value}_cast"
-    else:
-        op = "truncf" if source.bits > target.bits else "extf"
-    lines.append(f"{value}_cast = arith.{op} {value} : {source.mlir} to {target.mlir}")
-    return f"{value}_cast"
+        return "fptoui" if target.kind == "unsigned" else "fptosi"
+    return "truncf" if narrows else "extf"

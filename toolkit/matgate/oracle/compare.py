@@ -1,36 +1,61 @@
 """Comparing every element of a result with the reference."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from matgate.oracle.inputs import Inputs, held_result
-from matgate.oracle.numbers import convert
-from matgate.oracle.reference import Block, blocks, expected_block, may_be_flushed
-from matgate.oracle.stream import Array
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.evaluator import Evaluator
+from matgate.oracle.inputs import Inputs
+from matgate.oracle.layout import Region, blocks, take
+from matgate.oracle.numbers import Array, smallest_normal, widened
 
 
-def find_wrong(inputs: Inputs, result: Array) -> Array | None:
-    """The wrong elements of a result of the right shape and type, as [batch, m, n]. None if all are right."""
-    actual = held_result(inputs.contraction, result)
+def find_wrong(evaluator: Evaluator, tensor: Tensor, result: Array) -> Array | None:
+    """Marks the wrong elements of a result that has the right shape and type. None if all are right."""
     wrong = None
-    for block in blocks(inputs):
-        right = _right_elements(inputs, block, actual[block])
-        if not right.all():
-            wrong = np.zeros(actual.shape, bool) if wrong is None else wrong
-            wrong[block] = ~right
+    for region in blocks(tensor):
+        right = _right_elements(evaluator, tensor, region, take(result, tensor.dims, region))
+        if right.all():
+            continue
+        if wrong is None:
+            wrong = np.zeros(tensor.shape, bool)
+        take(wrong, tensor.dims, region)[...] = ~right
     return wrong
 
 
-def _right_elements(inputs: Inputs, block: Block, actual: Array) -> Array:
-    expected = expected_block(inputs, block)
-    values = expected.values
-    assert values.shape == actual.shape, "broadcasting would leave elements unchecked"
-    actual = convert(actual, values.dtype.type)
-    right: Array = actual == values
-    if right.all() or inputs.contraction.result.element.is_integer:
+def may_be_zero(evaluator: Evaluator, tensor: Tensor, region: Region, expected: Array) -> Array:
+    """Where zero is right too, because hardware may flush the result, or its only term's subnormal."""
+    if tensor.element.is_integer:
+        return np.zeros(expected.shape, bool)
+    allowed: Array = np.abs(expected) < smallest_normal(tensor.element)
+    if evaluator.inputs.accuracy.has_specials:
+        flushed = Evaluator(_without_subnormals(evaluator.inputs)).estimate(tensor, region)
+        allowed = allowed | (flushed.values == 0)
+    return allowed
+
+
+def _right_elements(evaluator: Evaluator, tensor: Tensor, region: Region, actual: Array) -> Array:
+    expected, error = evaluator.estimate(tensor, region)
+    assert expected.shape == actual.shape, "broadcasting would leave elements unchecked"
+    actual = widened(actual, tensor.element)
+    right: Array = actual == expected
+    if right.all() or tensor.element.is_integer:
         return right
     with np.errstate(all="ignore"):
-        if expected.tolerance is not None:
-            right |= np.abs(actual - values) <= np.where(np.isfinite(values), expected.tolerance, 0)
-        right |= np.isnan(actual) & np.isnan(values)
-        right |= (actual == 0) & may_be_flushed(inputs, block, values)
+        if error is not None:
+            tolerance = np.where(np.isfinite(expected), error, 0)
+            right |= np.abs(actual - expected) <= tolerance
+        right |= np.isnan(actual) & np.isnan(expected)
+        right |= (actual == 0) & may_be_zero(evaluator, tensor, region, expected)
     return right
+
+
+def _without_subnormals(inputs: Inputs) -> Inputs:
+    values = dict(inputs.values)
+    for tensor in inputs.graph.inputs:
+        # In the types narrower than a byte, subnormals are ordinary values.
+        if tensor.element.kind == "float" and not tensor.element.is_sub_byte:
+            wide = widened(values[tensor.name], tensor.element)
+            values[tensor.name] = np.where(np.abs(wide) < smallest_normal(tensor.element), 0, wide)
+    return replace(inputs, values=values)

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
+from numpy.typing import NDArray
 
-from matgate.cases.elements import Element
-from matgate.oracle.stream import Array
+from matgate.graphs.elements import Element
+
+Array = NDArray[Any]
 
 _SLOW_TO_CONVERT = ("float16", "float8_", "float6_", "float4_")
 
@@ -55,12 +57,31 @@ def _table(source: np.dtype[Any], target: np.dtype[Any]) -> Array:
         return np.arange(256**source.itemsize, dtype=f"u{source.itemsize}").view(source).astype(target)
 
 
-def narrowed(values: Array, element: Element) -> Array:
-    """Rounded once, to nearest. ml_dtypes would round an f64 twice, by way of f32."""
-    if not element.is_integer:
-        last_bit = np.maximum(np.frexp(values)[1], limits(element).minexp + 1) - element.precision
-        values = np.ldexp(np.rint(np.ldexp(values, -last_bit)), last_bit)
-    return values.astype(dtype(element))
+def rounded_to(element: Element, values: Array) -> Array:
+    """Floats are rounded once, to nearest, and integers wrap. The NumPy type may be a wider one."""
+    if element.is_integer or element.name in ("f32", "f64", "cf32"):
+        return values.astype(dtype(element), copy=False)
+    # ml_dtypes would round an f64 twice, by way of f32.
+    values = values.astype(np.float64, copy=False)
+    _, exponent = np.frexp(values)
+    last_bit = np.maximum(exponent, limits(element).minexp + 1) - element.precision
+    rounded = np.ldexp(np.rint(np.ldexp(values, -last_bit)), last_bit)
+    return convert(rounded.astype(dtype(element)), np.float32)  # The type itself knows how it overflows.
+
+
+def widened(values: Array, element: Element) -> Array:
+    """In a type that NumPy computes with quickly, and that holds every value."""
+    is_narrow_float = element.kind == "float" and element.bits < 32
+    return convert(values, np.float32) if is_narrow_float else values
+
+
+def rounding_unit(element: Element) -> float:
+    """Twice that of rounding to nearest, since matrix units may truncate."""
+    return 2.0 ** (1 - element.precision)
+
+
+def smallest_normal(element: Element) -> float:
+    return float(limits(element).smallest_normal)
 
 
 def to_bytes(values: Array, element: Element) -> Array:

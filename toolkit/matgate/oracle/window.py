@@ -1,100 +1,114 @@
-"""Showing a wrong result: how many elements, where, and the values around the first."""
+"""Showing a wrong result to people: where it is wrong, and the values around the first such element."""
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from matgate.oracle.inputs import Inputs, held_result
-from matgate.oracle.reference import blocks, expected_block
-from matgate.oracle.stream import Array
-from matgate.verdicts.results import Mismatch
-
-_PICTURE_CELLS = 32
-
-
-def locate(inputs: Inputs, result: Array, wrong: Array) -> Mismatch:
-    _, rows, columns = wrong.shape
-    counts = wrong.any(axis=0)
-    areas = np.ones((1, 1))
-    for axis, size in enumerate((rows, columns)):
-        edges = np.linspace(0, size, min(size, _PICTURE_CELLS) + 1).astype(int)
-        counts = np.stack([part.sum(axis=axis) for part in np.split(counts, edges[1:-1], axis)], axis)
-        areas = areas * np.expand_dims(np.diff(edges), 1 - axis)
-    picture = ["".join(map(str, row)) for row in np.ceil(9 * counts / areas).astype(int)]
-    actual = held_result(inputs.contraction, result)
-    answer, errors = hashlib.sha256(np.packbits(wrong).data), [0.0]
-    for block in blocks(inputs):
-        values = actual[block][wrong[block]]
-        with np.errstate(all="ignore"):
-            # NaNs differ in their bits from one CPU to another.
-            answer.update(np.where(values == values, values, np.zeros_like(values)).tobytes())
-            answer.update(np.packbits(values != values).data)
-            expected = expected_block(inputs, block).values[wrong[block]]
-            errors.append(np.abs(values.astype(complex) - expected.astype(complex)).max(initial=0))
-    largest = float(np.max(errors))
-    return Mismatch(
-        wrong=int(np.count_nonzero(wrong)),
-        total=wrong.size,
-        rows=rows,
-        columns=columns,
-        picture=picture,
-        digest=answer.hexdigest()[:12],
-        largest_error=largest if np.isfinite(largest) else None,
-    )
+from matgate.graphs.graph import Graph
+from matgate.graphs.steps import Dims
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.evaluator import Evaluator
+from matgate.oracle.layout import Region, as_matrices, span, take
+from matgate.oracle.mismatch import matrix_dims
+from matgate.oracle.numbers import Array
 
 
-def describe(inputs: Inputs, result: Array, wrong: Array, size: int) -> str:
-    contraction = inputs.contraction
-    b, i, j = (int(index) for index in np.unravel_index(wrong.argmax(), wrong.shape))
-    rows, columns = _around(i, wrong.shape[1], size), _around(j, wrong.shape[2], size)
-    block = slice(b, b + 1), rows, columns
-    expected = expected_block(inputs, block)
-    spans = [
-        f"{name} {hit[0]} to {hit[-1]}"
-        for axis, name in enumerate(("batches", "rows", "columns"))
-        if axis or "b" in contraction.loops
-        for hit in [np.flatnonzero(wrong.any(axis=tuple({0, 1, 2} - {axis})))]
-    ]
-    batch = f"batch {b}, " if "b" in contraction.loops else ""
+def describe_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array, size: int) -> str:
+    """`size` is how many rows and columns a table has at most."""
+    graph = evaluator.inputs.graph
+    groups = matrix_dims(graph, tensor)
+    batch_dims, row_dims, column_dims = groups
+    marks = as_matrices(wrong, tensor.dims, groups)
+    first = [int(index) for index in np.unravel_index(marks.argmax(), marks.shape)]
+    of_result = f" of {tensor.name}" if len(graph.results) > 1 else ""
     lines = [
-        f"wrong values: {np.count_nonzero(wrong)} of {wrong.size} elements",
-        f"They lie in {', '.join(spans)}. The first is at {batch}row {i}, column {j}. * marks them.",
+        f"wrong values: {np.count_nonzero(wrong)} of {wrong.size} elements{of_result}",
+        _whereabouts(marks, first, has_batch=bool(batch_dims)),
     ]
-    if expected.tolerance is not None:
-        lines.append(f"It may be off by {expected.tolerance[0, i - rows.start, j - columns.start]:.3g}.")
-    lines += _table("expected", expected.values[0], rows, columns, wrong[block][0])
-    lines += _table("actual", held_result(contraction, result)[block][0], rows, columns, wrong[block][0])
-    for name, values in inputs.values.items():
-        ks = _around(0, values.shape[2], size)
-        if name.startswith("lhs"):
-            lines += _table(f"{name} (M by K)", values[b, rows, ks], rows, ks)
-        elif name.startswith("rhs"):
-            lines += _table(f"{name} (K by N)", values[b, columns, ks].T, ks, columns)
-        else:
-            lines += _table(name, np.broadcast_to(values, wrong.shape)[block][0], rows, columns)
+
+    place: dict[str, int] = {}
+    for dims, index in zip(groups, first, strict=True):
+        indices = np.unravel_index(index, [tensor.sizes[dim] for dim in dims])
+        place |= zip(dims, map(int, indices), strict=True)
+    window = _Window(place, size)
+    row, column = _last(row_dims), _last(column_dims)
+    region = window.region(tensor, row, column)
+    expected, error = evaluator.estimate(tensor, region)
+    marked = take(wrong, tensor.dims, region)
+    if error is not None:
+        lines.append(f"It may be off by {error[marked].flat[0]:.3g}.")
+    lines += window.table("expected", tensor, expected, row, column, marked)
+    lines += window.table("actual", tensor, take(result, tensor.dims, region), row, column, marked)
+    for source in graph.inputs:
+        title, down, across = _orientation(graph, source, row, column)
+        values = take(evaluator.inputs.values[source.name], source.dims, window.region(source, down, across))
+        lines += window.table(title, source, values, down, across)
     return "\n".join(lines)
 
 
-def _around(index: int, length: int, size: int) -> slice:
-    """At an edge the window moves in, and does not shrink."""
-    start = max(min(index - size // 2, length - size), 0)
-    return slice(start, min(start + size, length))
+def _whereabouts(marks: Array, first: list[int], has_batch: bool) -> str:
+    spans, indices = [], []
+    for axis, (one, several) in enumerate([("batch", "batches"), ("row", "rows"), ("column", "columns")]):
+        if axis or has_batch:
+            other_axes = tuple({0, 1, 2} - {axis})
+            hit = np.flatnonzero(marks.any(axis=other_axes))
+            spans.append(f"{several} {hit[0]} to {hit[-1]}")
+            indices.append(f"{one} {first[axis]}")
+    return f"They lie in {', '.join(spans)}. The first is at {', '.join(indices)}. * marks them."
 
 
-def _table(title: str, values: Array, rows: slice, columns: slice, marks: Array | None = None) -> list[str]:
-    marks = np.zeros(values.shape, bool) if marks is None else marks
-    grid = [["", *(f"{column} " for column in range(columns.start, columns.stop))]]
-    for row, (line, marked) in enumerate(zip(values, marks, strict=True), rows.start):
-        grid.append(
-            [f"{row}:", *(_number(value) + " *"[int(mark)] for value, mark in zip(line, marked, strict=True))]
-        )
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    return [f"{title}:", *(_join(cells, widths) for cells in grid)]
+def _orientation(graph: Graph, source: Tensor, row: str, column: str) -> tuple[str, str, str]:
+    """An input's title, and its dimensions that run down and across its table."""
+    for step in graph.contractions:
+        summed = _last(tuple(dim for dim in step.groups.summed if dim in source.dims))
+        if source in step.factors[0::2]:
+            return f"{source.name} (M by K)", row, summed
+        if source in step.factors[1::2]:
+            return f"{source.name} (K by N)", summed, column
+    return source.name, row, column
 
 
-def _join(cells: Iterable[str], widths: list[int]) -> str:
-    return "  " + " ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+def _last(dims: Dims) -> str:
+    return dims[-1] if dims else ""
+
+
+@dataclass(frozen=True)
+class _Window:
+    place: Mapping[str, int]  # Its centre, by dimension. It starts at 0 along any other.
+    size: int
+
+    def region(self, tensor: Tensor, down: str, across: str) -> Region:
+        region = {}
+        for dim, length in tensor.sizes.items():
+            shown = self.size if dim in (down, across) else 1
+            # At an edge the window moves in, and does not shrink.
+            start = max(min(self.place.get(dim, 0) - shown // 2, length - shown), 0)
+            region[dim] = slice(start, min(start + shown, length))
+        return region
+
+    def table(
+        self, title: str, tensor: Tensor, values: Array, down: str, across: str, marks: Array | None = None
+    ) -> list[str]:
+        """`values` and `marks` are those of the window's region."""
+        if not values.size:
+            return []
+        if marks is None:
+            marks = np.zeros(values.shape, bool)
+        others = tuple(dim for dim in tensor.dims if dim not in (down, across))
+        groups = others, (down,), (across,)
+        [matrix], [marked] = (as_matrices(each, tensor.dims, groups) for each in (values, marks))
+        region = self.region(tensor, down, across)
+        rows, columns = (span(region, dim, tensor.sizes.get(dim, 1)) for dim in (down, across))
+
+        grid = [["", *(f"{column} " for column in columns)]]
+        for row, line, line_marks in zip(rows, matrix, marked, strict=True):
+            cells = [
+                _number(value) + ("*" if mark else " ") for value, mark in zip(line, line_marks, strict=True)
+            ]
+            grid.append([f"{row}:", *cells])
+        widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
+        return [f"{title}:", *("  " + " ".join(map(str.rjust, cells, widths)).rstrip() for cells in grid)]
 
 
 def _number(value: np.generic) -> str:

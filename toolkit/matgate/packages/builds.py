@@ -7,8 +7,9 @@ from pathlib import Path
 from matgate import processes
 from matgate.errors import NoVerdict
 from matgate.packages import sites
-from matgate.packages.sites import Part, Parts, find_tool
-from matgate.packages.toolchain import UNKNOWN, Compiler, Found, Runtime
+from matgate.packages.sites import Component, Components, find_tool
+from matgate.packages.toolchain import Compiler, Found, Runtime
+from matgate.records.iree import UNKNOWN
 from matgate.streams import tell
 
 BINDINGS = "bindings/python"
@@ -24,16 +25,16 @@ def is_build(folder: Path) -> bool:
     return any(os.path.lexists(folder / mark) for mark in marks) or any(folder.glob(f"*/{BINDINGS}/iree"))
 
 
-def find(build: Path, parts: Parts) -> Found:
+def find(build: Path, parts: Components) -> Found:
     executable = find_tool(
         "iree-compile", build / "tools", build / "compiler" / BINDINGS / sites.COMPILER_TOOLS
     )
     compiler = None
-    if Part.COMPILER in parts:
+    if Component.COMPILER in parts:
         if not executable:
             raise NoVerdict(f"{build} has no tools/iree-compile. Build that target first")
         compiler = built_compiler(executable)
-    runtime = _built_runtime(build, compiler) if Part.RUNTIME in parts else None
+    runtime = _built_runtime(build, compiler) if Component.RUNTIME in parts else None
     return Found(compiler=compiler, runtime=runtime, pin=str(build), development=True)
 
 
@@ -100,7 +101,7 @@ def _built_runtime(build: Path, compiler: Compiler | None) -> Runtime:
     if not bindings and (site / "iree").is_dir():
         tell(f"the bindings in {site} are not built for this Python, so iree-run-module is used")
 
-    version, commit = sites.release_in(site, Part.RUNTIME) if bindings else (UNKNOWN, None)
+    version, commit = sites.release_in(site, Component.RUNTIME) if bindings else (UNKNOWN, None)
     if version == UNKNOWN and compiler:
         version, commit = compiler.version, compiler.commit
     return Runtime(

@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from matgate import processes
-from matgate.caches import CHECKOUTS
+from matgate.caches import store
+from matgate.caches.folder import CHECKOUTS
 from matgate.errors import NoVerdict, UsageError
-from matgate.packages import store
 from matgate.packages.messages import without_credentials
 from matgate.packages.sites import fingerprint_of
 

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 from matgate.errors import NoVerdict
 from matgate.packages import installer, sites, wheels
 from matgate.packages.messages import PackageMissing
-from matgate.packages.sites import Part, Parts
+from matgate.packages.sites import Component, Components
 from matgate.packages.toolchain import Found
 from matgate.streams import tell
 
 if TYPE_CHECKING:
-    from matgate.packages.github import Artifact, Run
+    from matgate.packages.github import Artifact, WorkflowRun
 
 
-def find(which: str, parts: Parts, cache: Path) -> Found:
+def find(which: str, parts: Components, cache: Path) -> Found:
     """`which` is a commit, perhaps abbreviated, or empty for the newest on main that has wheels."""
 
     @once
-    def located() -> "tuple[Run, Artifact]":
+    def located() -> "tuple[WorkflowRun, Artifact]":
         from matgate.packages import dev_runs  # Brings in requests, which a cached commit does not need.
 
         return dev_runs.of_commit(which) if which else dev_runs.newest()
@@ -34,7 +34,7 @@ def find(which: str, parts: Parts, cache: Path) -> Found:
     with tempfile.TemporaryDirectory(prefix="matgate-dev-") as scratch:
         archive = Path(scratch, "artifact.zip")
 
-        def install(part: Part, site: Path) -> None:
+        def install(part: Component, site: Path) -> None:
             if not archive.exists():  # One archive has both wheels.
                 from matgate.packages import github
 
@@ -46,7 +46,7 @@ def find(which: str, parts: Parts, cache: Path) -> Found:
     return sites.found_in(homes, pin=f"dev:{commit}", development=True)
 
 
-def _extract(archive: Path, part: Part, what: str) -> Path:
+def _extract(archive: Path, part: Component, what: str) -> Path:
     try:
         with zipfile.ZipFile(archive) as contents:
             members = {}
@@ -58,7 +58,7 @@ def _extract(archive: Path, part: Part, what: str) -> Path:
             offered = wheels.iree_wheels(members)
             if not any(wheel.part is part for wheel in offered):
                 raise PackageMissing(f"{what} has no {part.package} wheel")
-            wheel = archive.with_name(wheels.choose(offered, part, what).name)
+            wheel = archive.with_name(wheels.choose_wheel(offered, part, what).name)
             with contents.open(members[wheel.name]) as source, wheel.open("wb") as target:
                 shutil.copyfileobj(source, target)
     except (zipfile.BadZipFile, zlib.error) as error:

@@ -1,7 +1,7 @@
 """Finds the run of IREE's CI, and its artifact, that holds a commit's dev packages."""
 
 from matgate.packages import github
-from matgate.packages.github import Artifact, Run
+from matgate.packages.github import Artifact, WorkflowRun
 from matgate.packages.messages import PackageMissing
 from matgate.streams import tell
 
@@ -21,7 +21,7 @@ def list_commits(older: str, newer: str) -> list[str]:
     ]
 
 
-def _runs_on_main() -> list[Run]:
+def _runs_on_main() -> list[WorkflowRun]:
     # Not only successful runs: one whose tests failed still has its wheels.
     return github.workflow_runs(WORKFLOW, branch="main", event="push", status="completed")
 
@@ -30,7 +30,7 @@ def _kept(artifacts: list[Artifact]) -> Artifact | None:
     return next((artifact for artifact in artifacts if not artifact.expired), None)
 
 
-def newest() -> tuple[Run, Artifact]:
+def newest() -> tuple[WorkflowRun, Artifact]:
     runs = _runs_on_main()[:_RUNS_TO_TRY]
     for run in runs:
         if artifact := _kept(github.artifacts(run, ARTIFACT)):
@@ -39,7 +39,7 @@ def newest() -> tuple[Run, Artifact]:
     raise PackageMissing(f"none of the newest {len(runs)} runs of {WORKFLOW} on main has wheels")
 
 
-def of_commit(commit: str) -> tuple[Run, Artifact]:
+def of_commit(commit: str) -> tuple[WorkflowRun, Artifact]:
     if len(commit) < 40:
         commit = github.full_commit(commit)
     runs = [run for run in github.workflow_runs(WORKFLOW, head_sha=commit) if run.head_sha == commit]

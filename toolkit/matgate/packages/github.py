@@ -30,7 +30,7 @@ class NotFound(NoVerdict):
     """The thing does not exist, or the token may not see it: GitHub does not say which."""
 
 
-class Run(msgspec.Struct, frozen=True):
+class WorkflowRun(msgspec.Struct, frozen=True):
     id: int
     head_sha: str
     created_at: str = ""
@@ -53,13 +53,13 @@ def require_reachable() -> None:
     web.require_reachable(_address("commits"))
 
 
-def workflow_runs(workflow: str, **filters: str) -> list[Run]:
+def workflow_runs(workflow: str, **filters: str) -> list[WorkflowRun]:
     """Newest first. GitHub promises no order, so every page is read."""
-    runs = _listing(f"actions/workflows/{workflow}/runs", "workflow_runs", Run, filters)
+    runs = _listing(f"actions/workflows/{workflow}/runs", "workflow_runs", WorkflowRun, filters)
     return sorted(runs, key=lambda run: (run.created_at, run.id), reverse=True)
 
 
-def artifacts(run: Run, name: str) -> list[Artifact]:
+def artifacts(run: WorkflowRun, name: str) -> list[Artifact]:
     listed = _listing(f"actions/runs/{run.id}/artifacts", "artifacts", Artifact, {"name": name})
     return sorted((artifact for artifact in listed if artifact.name == name), key=lambda one: -one.id)
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from matgate.errors import NoVerdict
 from matgate.packages import builds, sites
-from matgate.packages.sites import Part, Parts
+from matgate.packages.sites import Component, Components
 from matgate.packages.specs import DEV_VERSION, NIGHTLY_VERSION, RELEASE
 from matgate.packages.toolchain import Compiler, Found
 
 
-def find(parts: Parts) -> Found:
+def find(parts: Components) -> Found:
     homes = {part: _site(part) for part in parts}
-    compiler = _compiler(homes[Part.COMPILER]) if Part.COMPILER in homes else None
-    runtime = sites.site_runtime(homes[Part.RUNTIME]) if Part.RUNTIME in homes else None
+    compiler = _compiler(homes[Component.COMPILER]) if Component.COMPILER in homes else None
+    runtime = sites.site_runtime(homes[Component.RUNTIME]) if Component.RUNTIME in homes else None
     pins = {part: _pin(site, part) for part, site in homes.items()}
     from_source = [part for part, site in homes.items() if not sites.dist_info(site, part)]
 
@@ -25,20 +25,20 @@ def find(parts: Parts) -> Found:
             together = sites.belong_together(*pair)
         if not together:
             raise NoVerdict(
-                f"the installed compiler ({compiler.version}, in {homes[Part.COMPILER]}) and runtime "
-                f"({runtime.version}, in {homes[Part.RUNTIME]}) do not belong together. Install a matching "
-                "pair, choose one with --iree, or pair these on purpose with --runtime installed"
+                f"the installed compiler ({compiler.version}, in {homes[Component.COMPILER]}) and runtime "
+                f"({runtime.version}, in {homes[Component.RUNTIME]}) do not belong together. Install "
+                "a matching pair, choose one with --iree, or pair these on purpose with --runtime installed"
             )
     versions = [part.version for part in (compiler, runtime) if part]
     return Found(
         compiler=compiler,
         runtime=runtime,
-        pin=pins.get(Part.RUNTIME, pins.get(Part.COMPILER)),
+        pin=pins.get(Component.RUNTIME, pins.get(Component.COMPILER)),
         development=bool(from_source) or sites.is_development(*versions),
     )
 
 
-def _site(part: Part) -> Path:
+def _site(part: Component) -> Path:
     # `iree` is a namespace package, and the first folder that has a part wins. Links are not followed:
     # in a build tree they lead to the sources, where nothing is built.
     namespace = importlib.util.find_spec("iree")
@@ -49,7 +49,7 @@ def _site(part: Part) -> Path:
 
 
 def _compiler(site: Path) -> Compiler:
-    if sites.dist_info(site, Part.COMPILER):
+    if sites.dist_info(site, Component.COMPILER):
         return sites.wheel_compiler(site)
     executable = sites.find_tool("iree-compile", site / sites.COMPILER_TOOLS, _build_folder(site) / "tools")
     if not executable:
@@ -61,7 +61,7 @@ def _build_folder(site: Path) -> Path:
     return site.parents[2] if site.match(f"*/{builds.BINDINGS}") else site
 
 
-def _pin(site: Path, part: Part) -> str | None:
+def _pin(site: Path, part: Component) -> str | None:
     if not sites.dist_info(site, part):
         build = _build_folder(site)
         return str(build) if builds.is_build(build) else None

@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from matgate import processes
-from matgate.caches import PACKAGES
+from matgate.caches import store
+from matgate.caches.folder import PACKAGES
 from matgate.errors import NoVerdict
-from matgate.packages import sites, store
+from matgate.packages import sites
 from matgate.packages.messages import PackageMissing, without_credentials
-from matgate.packages.sites import Part, Parts
+from matgate.packages.sites import Component, Components
 
 PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
 # uv also finds "no solution" when it could not ask the index or read a wheel. That is no missing package.
@@ -22,12 +23,12 @@ _OUT_OF_REACH = re.compile(
 )
 
 
-def site_for(cache: Path, name: str, part: Part) -> Path:
+def site_for(cache: Path, name: str, part: Component) -> Path:
     """Where a wheel is installed. Several Pythons and kinds of machine may share a cache."""
     return cache.absolute() / PACKAGES / f"{name}+{part}-{sysconfig.get_config_var('SOABI')}"
 
 
-def cached_name(cache: Path, pattern: str, parts: Parts) -> str | None:
+def cached_name(cache: Path, pattern: str, parts: Components) -> str | None:
     """The one name given to `site_for` that matches a glob pattern, if all the parts are ready under it."""
     names = {path.name.rpartition("+")[0] for path in (cache / PACKAGES).glob(f"{pattern}+*")}
     if len(names) != 1:
@@ -36,12 +37,14 @@ def cached_name(cache: Path, pattern: str, parts: Parts) -> str | None:
     return name if all(store.is_ready(site_for(cache, name, part)) for part in parts) else None
 
 
-def obtain(cache: Path, name: str, parts: Parts, install: Callable[[Part, Path], None]) -> dict[Part, Path]:
+def obtain(
+    cache: Path, name: str, parts: Components, install: Callable[[Component, Path], None]
+) -> dict[Component, Path]:
     """The site of each part. `install` fills those that are not in the cache."""
     return {part: store.obtain(site_for(cache, name, part), partial(install, part)) for part in parts}
 
 
-def install_release(requirement: str, part: Part, site: Path) -> None:
+def install_release(requirement: str, part: Component, site: Path) -> None:
     from packaging.requirements import Requirement
 
     # Copies, because damage to a hard link would reach uv's cache and every environment made from it.
@@ -69,7 +72,7 @@ def newest_version(requirement: str) -> str:
     return match[1]
 
 
-def _is_whole(site: Path, part: Part) -> bool:
+def _is_whole(site: Path, part: Component) -> bool:
     metadata = sites.dist_info(site, part)
     return metadata is not None and all(
         (site / name).is_file() and (site / name).stat().st_size == int(size)

@@ -13,7 +13,7 @@ from packaging.version import Version
 from matgate.errors import NoVerdict
 from matgate.packages import installer, sites
 from matgate.packages.messages import PackageMissing, without_credentials
-from matgate.packages.sites import Part, Parts
+from matgate.packages.sites import Component, Components
 from matgate.packages.specs import NIGHTLY_VERSION
 from matgate.packages.toolchain import Found
 from matgate.packages.wheels import iree_wheels
@@ -26,10 +26,10 @@ DEFAULT_PAGE = "https://iree.dev/pip-release-links.html"
 class Night:
     date: str  # YYYYMMDD
     version: str  # Also a spec for this night.
-    wheels: dict[Part, str]  # Addresses.
+    wheels: dict[Component, str]  # Addresses.
 
 
-def find(which: str, parts: Parts, cache: Path) -> Found:
+def find(which: str, parts: Components, cache: Path) -> Found:
     """`which` is a night, or a nightly's full version, or empty for the newest."""
 
     @once
@@ -59,7 +59,7 @@ def list_nights() -> list[Night]:
         if wheel.fits and (match := NIGHTLY_VERSION.fullmatch(str(wheel.version))):
             night = nights.setdefault(match[0], Night(match["night"], match[0], {}))
             night.wheels[wheel.part] = addresses[wheel.name]
-    complete = [night for night in nights.values() if len(night.wheels) == len(Part)]
+    complete = [night for night in nights.values() if len(night.wheels) == len(Component)]
     return sorted(complete, key=lambda night: (night.date, Version(night.version)))
 
 
@@ -82,7 +82,7 @@ def _choose(which: str) -> Night:
     )
 
 
-def _install(night: Night, part: Part, site: Path) -> None:
+def _install(night: Night, part: Component, site: Path) -> None:
     from matgate.packages import web
 
     address = night.wheels[part]

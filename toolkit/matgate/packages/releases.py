@@ -7,18 +7,18 @@ from packaging.version import Version
 
 from matgate.packages import installer, sites
 from matgate.packages.messages import PackageMissing
-from matgate.packages.sites import Part, Parts
+from matgate.packages.sites import Component, Components
 from matgate.packages.specs import OLDEST_RELEASE
 from matgate.packages.toolchain import Found
 from matgate.streams import tell
 
 
-def find(which: str, parts: Parts, cache: Path) -> Found:
+def find(which: str, parts: Components, cache: Path) -> Found:
     """`which` is X.Y.Z, or X.Y for its newest patch, or empty for the newest release."""
     version = which
     if which.count(".") < 2:
         wanted = f"=={which}.*" if which else f">={OLDEST_RELEASE}"
-        version = installer.newest_version(Part.COMPILER.package + wanted)
+        version = installer.newest_version(Component.COMPILER.package + wanted)
     return sites.found_in(installer.obtain(cache, version, parts, partial(_install, version)), pin=version)
 
 
@@ -29,7 +29,7 @@ def list_releases(oldest: str = str(OLDEST_RELEASE), newest: str | None = None) 
     below = f",<={newest}" if newest else ""
     while True:
         try:
-            version = installer.newest_version(f"{Part.COMPILER.package}>={oldest}{below}")
+            version = installer.newest_version(f"{Component.COMPILER.package}>={oldest}{below}")
         except PackageMissing:
             return versions
         if version in versions:  # uv's settings override every requirement with this version.
@@ -38,14 +38,14 @@ def list_releases(oldest: str = str(OLDEST_RELEASE), newest: str | None = None) 
         below = f",<{version}"
 
 
-def _install(version: str, part: Part, site: Path) -> None:
+def _install(version: str, part: Component, site: Path) -> None:
     tell(f"installing {part.package} {version}")
     try:
         installer.install_release(f"{part.package}=={version}", part, site)
     except PackageMissing:
         # A patch release may be of one part alone, as 3.7.1 was. It goes with the other's patch before it.
         release = Version(version)
-        other = Part.RUNTIME if part is Part.COMPILER else Part.COMPILER
+        other = Component.RUNTIME if part is Component.COMPILER else Component.COMPILER
         if release.micro == 0 or not _exists(f"{other.package}=={version}"):
             raise
         installer.install_release(f"{part.package}>={release.major}.{release.minor},<{version}", part, site)

@@ -6,9 +6,12 @@ from msgspec.structs import replace
 
 from matgate.errors import NoVerdict
 from matgate.packages import builds, installed, sites
-from matgate.packages.sites import Part, Parts
+from matgate.packages.sites import Component, Components
 from matgate.packages.specs import Spec, parse_spec
-from matgate.packages.toolchain import UNKNOWN, Found, IreeInfo, Runtime, Toolchain
+from matgate.packages.toolchain import Found, Runtime, Toolchain
+from matgate.records.iree import UNKNOWN, IreeInfo
+from matgate.requests import IreeRequest
+from matgate.settings import Settings
 
 _CHOOSE = "Choose a runtime with --runtime"
 
@@ -20,8 +23,8 @@ def resolve(
     # Both are parsed first, so that a typing mistake does not wait for a download.
     main = parse_spec(spec)
     separate = None if runtime_spec is None else parse_spec(runtime_spec)
-    wanted = {Part.COMPILER: compiler, Part.RUNTIME: runtime and not separate}
-    found = _find(main, tuple(part for part in Part if wanted[part]), cache)
+    wanted = {Component.COMPILER: compiler, Component.RUNTIME: runtime and not separate}
+    found = _find(main, tuple(part for part in Component if wanted[part]), cache)
     info = IreeInfo(
         spec=spec,
         compiler=found.compiler.version if found.compiler else UNKNOWN,
@@ -31,8 +34,14 @@ def resolve(
         runtime_spec=runtime_spec,
     )
     # Without `runtime` this installs nothing, but still pins "nightly" to tonight's for the bundle.
-    paired = _find(separate, (Part.RUNTIME,) if runtime else (), cache) if separate else found
+    paired = _find(separate, (Component.RUNTIME,) if runtime else (), cache) if separate else found
     return Toolchain(info=_with_runtime(info, paired), compiler=found.compiler, runtime=paired.runtime)
+
+
+def resolve_request(iree: IreeRequest, settings: Settings, runtime: bool = True) -> Toolchain:
+    """Without a runtime where nothing is run."""
+    wants_runtime = runtime and not settings.compile_only
+    return resolve(iree.spec, settings.cache, runtime_spec=iree.runtime_spec, runtime=wants_runtime)
 
 
 def resolve_bundle_runtime(built_with: IreeInfo, cache: Path, runtime_spec: str | None) -> Toolchain:
@@ -40,12 +49,12 @@ def resolve_bundle_runtime(built_with: IreeInfo, cache: Path, runtime_spec: str 
     if runtime_spec is None:
         found, info = _named_runtime(built_with, cache), built_with
     else:
-        found = _find(parse_spec(runtime_spec), (Part.RUNTIME,), cache)
+        found = _find(parse_spec(runtime_spec), (Component.RUNTIME,), cache)
         info = replace(built_with, runtime_spec=runtime_spec)
     return Toolchain(info=_with_runtime(info, found), compiler=None, runtime=found.runtime)
 
 
-def _find(spec: Spec, parts: Parts, cache: Path) -> Found:
+def _find(spec: Spec, parts: Components, cache: Path) -> Found:
     # Each channel is imported when it is used, which keeps `installed` quick.
     match spec.channel:
         case "installed":
@@ -90,7 +99,7 @@ def _named_runtime(info: IreeInfo, cache: Path) -> Found:
     if is_folder and not Path(pin).is_dir():
         raise NoVerdict(f"the bundle's runtime was in {pin}, and that folder is not here. {_CHOOSE}")
 
-    found = _find(parse_spec(pin), (Part.RUNTIME,), cache)
+    found = _find(parse_spec(pin), (Component.RUNTIME,), cache)
     if found.runtime and _has_changed(info, found.runtime):
         raise NoVerdict(
             f"{pin} now gives the runtime {found.runtime.version} (commit {found.runtime.commit}), "
@@ -101,7 +110,7 @@ def _named_runtime(info: IreeInfo, cache: Path) -> Found:
 
 def _installed_if_named(info: IreeInfo) -> Found | None:
     try:
-        found = installed.find((Part.RUNTIME,))
+        found = installed.find((Component.RUNTIME,))
     except NoVerdict:
         return None
     assert found.runtime

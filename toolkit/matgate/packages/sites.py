@@ -11,14 +11,15 @@ from pathlib import Path
 
 from matgate.errors import NoVerdict
 from matgate.packages.specs import DEV_VERSION, RELEASE
-from matgate.packages.toolchain import UNKNOWN, Compiler, Found, Runtime
+from matgate.packages.toolchain import Compiler, Found, Runtime
+from matgate.records.iree import UNKNOWN
 from matgate.versions import parse_version
 
 COMPILER_TOOLS = "iree/compiler/_mlir_libs"
 RUNTIME_TOOLS = "iree/_runtime_libs"
 
 
-class Part(StrEnum):
+class Component(StrEnum):
     COMPILER = "compiler"
     RUNTIME = "runtime"
 
@@ -27,11 +28,11 @@ class Part(StrEnum):
         return f"iree-base-{self}"
 
 
-Parts = tuple[Part, ...]
+Components = tuple[Component, ...]
 Release = tuple[str, str | None]  # A version and a commit.
 
 
-def dist_info(site: Path, part: Part) -> Path | None:
+def dist_info(site: Path, part: Component) -> Path | None:
     """The wheel's metadata folder. A source build has none."""
     records = list(site.glob(f"iree_base_{part}-*.dist-info/RECORD"))
     if len(records) > 1:
@@ -45,8 +46,8 @@ def recorded_files(metadata: Path) -> list[list[str]]:
     return sorted(row for row in rows if len(row) == 3 and row[0].startswith("iree/") and row[2])
 
 
-def release_in(site: Path, part: Part) -> Release:
-    generated = site / ("iree/compiler" if part is Part.COMPILER else RUNTIME_TOOLS) / "version.py"
+def release_in(site: Path, part: Component) -> Release:
+    generated = site / ("iree/compiler" if part is Component.COMPILER else RUNTIME_TOOLS) / "version.py"
     text = generated.read_text(errors="replace") if generated.is_file() else ""
     if metadata := dist_info(site, part):
         # A stable wheel is a renamed candidate, so only its metadata has the right version.
@@ -83,10 +84,10 @@ def find_tool(name: str, *folders: Path) -> Path | None:
 
 def wheel_compiler(site: Path) -> Compiler:
     executable = find_tool("iree-compile", site / COMPILER_TOOLS)
-    metadata = dist_info(site, Part.COMPILER)
+    metadata = dist_info(site, Component.COMPILER)
     if not executable or not metadata:
-        raise NoVerdict(f"the {Part.COMPILER.package} in {site} has no iree-compile")
-    version, commit = release_in(site, Part.COMPILER)
+        raise NoVerdict(f"the {Component.COMPILER.package} in {site} has no iree-compile")
+    version, commit = release_in(site, Component.COMPILER)
     content = _wheel_content(metadata, COMPILER_TOOLS, "libIREECompiler*")
     return Compiler(
         executable=executable, version=version, commit=commit, fingerprint=content, content=content
@@ -119,8 +120,8 @@ def native_runtime_files(site: Path) -> list[Path]:
 def site_runtime(site: Path) -> Runtime:
     if not has_bindings(site):
         raise NoVerdict(f"the IREE runtime in {site} has no native module for this Python")
-    version, commit = release_in(site, Part.RUNTIME)
-    if metadata := dist_info(site, Part.RUNTIME):
+    version, commit = release_in(site, Component.RUNTIME)
+    if metadata := dist_info(site, Component.RUNTIME):
         content = _wheel_content(metadata, RUNTIME_TOOLS, "_runtime*")
     else:
         content = content_of(native_runtime_files(site))
@@ -134,10 +135,10 @@ def site_runtime(site: Path) -> Runtime:
     )
 
 
-def found_in(sites: Mapping[Part, Path], pin: str | None, *, development: bool = False) -> Found:
+def found_in(sites: Mapping[Component, Path], pin: str | None, *, development: bool = False) -> Found:
     """Describes installed wheels."""
-    compiler = wheel_compiler(sites[Part.COMPILER]) if Part.COMPILER in sites else None
-    runtime = site_runtime(sites[Part.RUNTIME]) if Part.RUNTIME in sites else None
+    compiler = wheel_compiler(sites[Component.COMPILER]) if Component.COMPILER in sites else None
+    runtime = site_runtime(sites[Component.RUNTIME]) if Component.RUNTIME in sites else None
     development |= is_development(*(part.version for part in (compiler, runtime) if part))
     return Found(compiler=compiler, runtime=runtime, pin=pin, development=development)
 

@@ -9,23 +9,24 @@ from packaging.tags import Tag, sys_tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from matgate.caches import store
 from matgate.errors import NoVerdict, UsageError
-from matgate.packages import installer, sites, store
-from matgate.packages.sites import Part, Parts
+from matgate.packages import installer, sites
+from matgate.packages.sites import Component, Components
 from matgate.packages.toolchain import Found
 
 
 @dataclass(frozen=True)
 class Wheel:
     name: str
-    part: Part
+    part: Component
     version: Version
     fits: bool  # This Python can load it.
 
 
 def iree_wheels(names: Iterable[str]) -> list[Wheel]:
     """Leaves out every file that is not a wheel of the compiler or of the runtime."""
-    parts = {part.package: part for part in Part}
+    parts = {part.package: part for part in Component}
     wheels = []
     for name in names:
         try:
@@ -37,11 +38,11 @@ def iree_wheels(names: Iterable[str]) -> list[Wheel]:
     return wheels
 
 
-def choose(wheels: list[Wheel], part: Part, where: str) -> Wheel:
+def choose_wheel(wheels: list[Wheel], part: Component, where: str) -> Wheel:
     offered = sorted((wheel for wheel in wheels if wheel.part is part), key=lambda wheel: wheel.name)
     fitting = [wheel for wheel in offered if wheel.fits]
     if not offered:
-        hint = ". Add one, or choose another runtime with --runtime" if part is Part.RUNTIME else ""
+        hint = ". Add one, or choose another runtime with --runtime" if part is Component.RUNTIME else ""
         raise NoVerdict(f"{where} has no {part.package} wheel{hint}")
     if not fitting:
         names = ", ".join(wheel.name for wheel in offered)
@@ -51,11 +52,11 @@ def choose(wheels: list[Wheel], part: Part, where: str) -> Wheel:
     return fitting[0]
 
 
-def find(folder: Path, parts: Parts, cache: Path) -> Found:
+def find(folder: Path, parts: Components, cache: Path) -> Found:
     wheels = iree_wheels(path.name for path in folder.glob("*.whl"))
     if not wheels:
         raise UsageError(f"{folder} is no IREE build folder, and holds none of IREE's wheels")
-    chosen = [choose(wheels, part, str(folder)) for part in parts]
+    chosen = [choose_wheel(wheels, part, str(folder)) for part in parts]
     homes = {wheel.part: _install(folder, wheel, cache) for wheel in chosen}
     releases = [sites.release_in(site, part) for part, site in homes.items()]
     if len(releases) == 2 and not sites.belong_together(*releases):

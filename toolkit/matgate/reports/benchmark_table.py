@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from matgate.bench.benchmarks_file import Benchmark, Benchmarks
+from matgate.records.benchmarks import Benchmark, Benchmarks
 from matgate.reports.terminal import as_plain_text
 
 _HEADINGS = ("benchmark", "ms", "spread", "GFLOP/s", "of BLAS", "compile s", "bytes", "dispatches")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from matgate.bench.benchmarks_file import BENCHMARKS_FILE, Benchmarks, read_benchmarks, why_untimed
 from matgate.errors import NoVerdict, UsageError
-from matgate.gate.gate_file import GATE_FILE, Gate, read_gate
-from matgate.gate.parts import COMPARISON_FILE, SIDES, read_part
-from matgate.verdicts.results import RESULTS_FILE, Results, read_results
+from matgate.records.benchmarks import BENCHMARKS_FILE, Benchmarks, read_benchmarks, why_untimed
+from matgate.records.gate import GATE_FILE, Gate, read_gate
+from matgate.records.parts import COMPARISON_FILE, SIDES, read_part
+from matgate.records.results import RESULTS_FILE, Results, read_results
 
 Record = TypeVar("Record")
 

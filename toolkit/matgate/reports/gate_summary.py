@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from matgate.gate.gate_file import KINDS, ComparedBenchmark, Finding, Gate
+from matgate.records.gate import KINDS, ComparedBenchmark, Finding, Gate
 from matgate.reports.benchmark_table import columns
 from matgate.reports.terminal import as_plain_text
 

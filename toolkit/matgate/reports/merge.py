@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from matgate.errors import ExitCode, decide
-from matgate.verdicts.results import CaseResult, Results
-from matgate.verdicts.shards import shard_gaps
+from matgate.records.results import CaseResult, Results
+from matgate.records.shards import shard_gaps
 
 # Where a case was run twice, the later outcome in this list is the one that counts.
 _GRAVITY = ("skip", "compiled", "pass", "xfail", "error", "xpass", "fail")
@@ -45,7 +45,7 @@ class RunnerRun:
 
 
 @dataclass(frozen=True)
-class Run:
+class MergedRun:
     runners: list[RunnerRun]
     problems: list[str]  # Each is a reason why there is no verdict.
 
@@ -64,7 +64,7 @@ class Run:
         return decide(checked=bool(self.rows), failed=failed, whole=not self.problems)
 
 
-def merge(results: Sequence[Results], problems: Sequence[str] = ()) -> Run:
+def merge(results: Sequence[Results], problems: Sequence[str] = ()) -> MergedRun:
     """`problems` are those that are known already."""
     labels = sorted({shard.runner for shard in results})
     runners = [_merge_runner(label, [each for each in results if each.runner == label]) for label in labels]
@@ -73,7 +73,7 @@ def merge(results: Sequence[Results], problems: Sequence[str] = ()) -> Run:
         found.append(f"the results are of different packages: {', '.join(packages)}. Compare with --earlier")
     if not (results or found or problems):
         found.append("there are no results")
-    return Run(runners, found + list(problems))
+    return MergedRun(runners, found + list(problems))
 
 
 def _merge_runner(label: str, shards: list[Results]) -> RunnerRun:

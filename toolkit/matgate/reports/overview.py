@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from matgate.bench.benchmarks_file import Benchmarks
 from matgate.errors import ExitCode, UsageError, decide
-from matgate.gate.gate_file import Gate
+from matgate.records.benchmarks import Benchmarks
+from matgate.records.gate import Gate
+from matgate.records.history import History, Point, read_history
 from matgate.reports.collect import Collected, collect
-from matgate.reports.history import History, Point, extend, read_history
-from matgate.reports.merge import Run, merge
-from matgate.reports.sections import Section, gate_sections, run_sections
+from matgate.reports.merge import MergedRun, merge
+from matgate.reports.sections import ReportSection, gate_sections, run_sections
+from matgate.reports.trends import extend
 
 _VERDICTS = {ExitCode.OK: "pass", ExitCode.FAILED: "fail", ExitCode.NO_VERDICT: "inconclusive"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Overview:
-    run: Run
+    run: MergedRun
     gate: Gate | None
     benchmarks: list[Benchmarks]
-    sections: list[Section]
+    sections: list[ReportSection]
     previous: Point | None
     history: History  # With this run in it.
     exit_code: ExitCode
@@ -63,7 +64,7 @@ def make_overview(found: Collected, history: History, required: Sequence[str] = 
     sections = []
     if gate:
         _check_gate_covers(gate, found)
-        ungated = merge(found.plain, problems) if found.plain else Run([], problems)
+        ungated = merge(found.plain, problems) if found.plain else MergedRun([], problems)
         sections = gate_sections(gate, run)
     sections += run_sections(ungated, {} if gate else history.states)
 

@@ -7,12 +7,13 @@ from typing import get_args
 
 import msgspec
 
+from matgate.records.observation import Stage
+from matgate.records.rerun import rerun_command
+from matgate.records.results import Outcome
 from matgate.reports import plots
-from matgate.reports.merge import Row, Run
+from matgate.reports.merge import MergedRun, Row
 from matgate.reports.overview import Overview
-from matgate.reports.rerun import rerun_command
 from matgate.reports.templating import templates
-from matgate.verdicts.results import Outcome, Stage
 
 # Messages are most of the data. They are packed in chunks, and the page unpacks one when a case is opened.
 _CHUNK = 500
@@ -34,11 +35,11 @@ def page(overview: Overview) -> str:
     )
 
 
-def _support_matrix(run: Run) -> dict[str, dict[str, tuple[str, str]]]:
+def _support_matrix(run: MergedRun) -> dict[str, dict[str, tuple[str, str]]]:
     """By types and runner: a style and a text. It shows what was observed, whatever was expected."""
     observed: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for case, source in run.rows:
-        observed[case.axes.types][source.runner][case.observed] += 1
+        observed[str(case.axes["types"])][source.runner][case.observed] += 1
     return {
         types: {runner: _cell(counts) for runner, counts in by_runner.items()}
         for types, by_runner in sorted(observed.items())
@@ -64,7 +65,7 @@ def _cases(overview: Overview, rows: list[Row]) -> list[list[str]]:
         [
             case.id,
             source.runner,
-            case.axes.types,
+            str(case.axes["types"]),
             case.outcome,
             case.stage or "",
             changes.get((source.runner, case.id), ""),

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from matgate.bench.benchmarks_file import Benchmark, Benchmarks
-from matgate.reports.history import History, Point, machine_of
+from matgate.records.benchmarks import Benchmark, Benchmarks
+from matgate.records.history import History, Point
+from matgate.reports.trends import machine_of
 
 
 @dataclass(frozen=True)

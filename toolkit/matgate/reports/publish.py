@@ -8,8 +8,8 @@ import click
 
 from matgate.errors import NoVerdict
 from matgate.files import discard, require_free, set_aside, write, write_json
+from matgate.records.history import HISTORY_FILE, History, read_history
 from matgate.reports import actions
-from matgate.reports.history import HISTORY_FILE, History, read_history
 from matgate.reports.overview import Overview
 from matgate.reports.page import page
 from matgate.reports.summary import annotations, step_summary

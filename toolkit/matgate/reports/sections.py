@@ -4,17 +4,19 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from matgate.gate.gate_file import KINDS, Finding, Gate
-from matgate.packages.toolchain import UNKNOWN
-from matgate.reports.history import Key, State, next_state
-from matgate.reports.merge import Row, Run
-from matgate.reports.rerun import bisect_command, rerun_command
+from matgate.families.table import load_case
+from matgate.records.gate import KINDS, Finding, Gate
+from matgate.records.history import Key, State
+from matgate.records.iree import UNKNOWN
+from matgate.records.rerun import bisect_command, rerun_command
+from matgate.reports.merge import MergedRun, Row
+from matgate.reports.trends import next_state
 
 Level = Literal["error", "warning", "good", "note"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group:
+class CauseGroup:
     runner: str
     cause: str
     ids: list[str]  # The example comes first.
@@ -24,11 +26,11 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     title: str
     level: Level
     advice: str
-    groups: list[Group]
+    groups: list[CauseGroup]
 
     @property
     def size(self) -> int:
@@ -59,26 +61,26 @@ _EFFECTS: dict[str, tuple[str, Level, str]] = {
 }
 
 
-def run_sections(run: Run, before: dict[Key, State]) -> list[Section]:
+def run_sections(run: MergedRun, before: dict[Key, State]) -> list[ReportSection]:
     rows: dict[tuple[str, str, str, str], list[Row]] = defaultdict(list)
     for row in run.rows:
         state = before.get((row.source.runner, row.case.id))
         if title := _change(row, state, compared=bool(before)):
             since = state.since if state and title == "Still failing" else ""
             rows[title, row.source.runner, _cause(row, state), since].append(row)
-    groups: dict[str, list[Group]] = defaultdict(list)
+    groups: dict[str, list[CauseGroup]] = defaultdict(list)
     for (title, _, cause, _), members in rows.items():
         groups[title].append(_case_group(cause, members, before))
     if not run.problems:
         groups["Removed from the suites"] = _removed(run, before)
     return [
-        Section(title, level, advice, _largest_first(groups[title]))
+        ReportSection(title, level, advice, _largest_first(groups[title]))
         for title, (level, advice) in _CHANGES.items()
         if groups[title]
     ]
 
 
-def gate_sections(gate: Gate, run: Run) -> list[Section]:
+def gate_sections(gate: Gate, run: MergedRun) -> list[ReportSection]:
     messages = {(row.source.runner, row.case.id): row.case.message for row in run.rows}
     findings: dict[tuple[str, str], dict[tuple[str, ...], list[Finding]]] = defaultdict(dict)
     for each in gate.findings:
@@ -87,7 +89,7 @@ def gate_sections(gate: Gate, run: Run) -> list[Section]:
     sections = []
     for (effect, kind), by_cause in findings.items():
         groups = [
-            Group(
+            CauseGroup(
                 runner=runner,
                 cause=cause,
                 ids=[each.id for each in members if each.id],
@@ -98,7 +100,7 @@ def gate_sections(gate: Gate, run: Run) -> list[Section]:
             for (runner, cause, waiver), members in by_cause.items()
         ]
         prefix, level, advice = _EFFECTS[effect]
-        sections.append(Section(f"{prefix}: {kind}", level, advice, _largest_first(groups)))
+        sections.append(ReportSection(f"{prefix}: {kind}", level, advice, _largest_first(groups)))
     return sections
 
 
@@ -128,9 +130,9 @@ def _cause(row: Row, before: State | None) -> str:
     return f"{case.stage or case.outcome}: {case.cause}".removesuffix(": ")
 
 
-def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> Group:
+def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> CauseGroup:
     # The smallest case is the quickest to run again, and the easiest to read.
-    example = min(rows, key=lambda row: sum(row.case.axes.tensor_bytes))
+    example = min(rows, key=lambda row: load_case(row.case.axes).tensor_bytes)
     case, runner = example.case, example.source.runner
     earlier = before.get((runner, case.id))
     commands, remarks = [rerun_command(example.source, case)], []
@@ -143,7 +145,7 @@ def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> Group:
         elif state.good not in ("", UNKNOWN, state.bad) and state.bad != UNKNOWN:
             remarks.append(f"Last good: {state.good}. First bad: {state.bad}.")
             commands.append(bisect_command(example.source, case, state.good, state.bad))
-    return Group(
+    return CauseGroup(
         runner=runner,
         cause=cause,
         ids=[case.id, *(row.case.id for row in rows if row is not example)],
@@ -153,12 +155,12 @@ def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> Group:
     )
 
 
-def _removed(run: Run, before: dict[Key, State]) -> list[Group]:
+def _removed(run: MergedRun, before: dict[Key, State]) -> list[CauseGroup]:
     ids = defaultdict(list)
     for runner, case_id in sorted(before.keys() - {(row.source.runner, row.case.id) for row in run.rows}):
         ids[runner].append(case_id)
-    return [Group(runner=runner, cause="not in this run", ids=gone) for runner, gone in ids.items()]
+    return [CauseGroup(runner=runner, cause="not in this run", ids=gone) for runner, gone in ids.items()]
 
 
-def _largest_first(groups: list[Group]) -> list[Group]:
+def _largest_first(groups: list[CauseGroup]) -> list[CauseGroup]:
     return sorted(groups, key=lambda group: -len(group.ids))

@@ -3,11 +3,11 @@
 import re
 from typing import get_args
 
+from matgate.records.results import Outcome
 from matgate.reports.actions import annotation, clip
 from matgate.reports.overview import Overview
-from matgate.reports.sections import Group, Section
+from matgate.reports.sections import CauseGroup, ReportSection
 from matgate.reports.templating import templates
-from matgate.verdicts.results import Outcome
 
 # GitHub drops a larger summary without a word, and shows no more annotations of one level for a step.
 SUMMARY_BYTES = 1024 * 1024
@@ -40,7 +40,7 @@ def annotations(overview: Overview) -> list[str]:
     return lines
 
 
-def _describe(section: Section, group: Group) -> tuple[str, str]:
+def _describe(section: ReportSection, group: CauseGroup) -> tuple[str, str]:
     where = f" on {group.runner}" if group.runner else ""
     cases = f"Cases: {len(group.ids):,}, such as {group.ids[0]}" if group.ids else ""
     return section.title + where, "\n".join(filter(None, [group.cause, cases, group.remark, *group.commands]))

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, get_args
 
 from matgate.errors import ExitCode
-from matgate.reports.rerun import rerun_command
+from matgate.families.table import load_case
+from matgate.records.rerun import rerun_command
+from matgate.records.results import CaseResult, Outcome, Results
 from matgate.settings import Progress
-from matgate.verdicts.results import CaseResult, Outcome, Results
 
 if TYPE_CHECKING:
     import rich.progress
@@ -95,7 +96,7 @@ def as_plain_text(text: str) -> str:
 
 def _group(title: str, cases: list[CaseResult], results: Results) -> list[str]:
     """Shown through its smallest case, which is the easiest to read."""
-    example, *others = sorted(cases, key=lambda case: sum(case.axes.tensor_bytes))
+    example, *others = sorted(cases, key=lambda case: load_case(case.axes).tensor_bytes)
     detail = (
         f"It was expected to fail: {example.expectation}" if example.outcome == "xpass" else example.message
     )

@@ -8,8 +8,9 @@ from packaging.version import Version
 from matgate.errors import NoVerdict
 from matgate.packages import dev_runs, github, nightly, releases
 from matgate.packages.messages import PackageMissing
-from matgate.packages.toolchain import IreeInfo, Toolchain
-from matgate.pipeline import Run
+from matgate.packages.toolchain import Toolchain
+from matgate.pipeline.compiling import CompilingRun
+from matgate.records.iree import IreeInfo
 from matgate.triage.probes import Probe
 from matgate.versions import parse_version
 
@@ -19,8 +20,8 @@ class Bisection:
 
     def __init__(
         self,
-        good: Run,
-        bad: Run,
+        good: CompilingRun,
+        bad: CompilingRun,
         probe: Probe,
         resolve: Callable[[str], Toolchain],
         say: Callable[[str], None],

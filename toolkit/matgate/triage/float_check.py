@@ -10,7 +10,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from matgate.oracle.stream import Array
+from matgate.oracle.numbers import Array
 
 RANGES = ("low", "high", "other_low", "other_high")
 

@@ -4,20 +4,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from matgate.cases.case import Case
 from matgate.errors import NoVerdict, UsageError
-from matgate.pipeline import Run
-from matgate.triage.shrink import Failure
-from matgate.verdicts.results import CaseResult
+from matgate.families.case import Case
+from matgate.pipeline.compiling import CompilingRun
+from matgate.records.results import CaseResult
+from matgate.triage.failure import Failure
 
 if TYPE_CHECKING:
     from matgate.bench.sequential import SlowdownRule
 
 Judgement = tuple[Literal["good", "bad", "skipped"], str]  # With the reason.
-Probe = Callable[[Run], Judgement]
+Probe = Callable[[CompilingRun], Judgement]
 
 
-def choose_probe(case: Case, good: Run, bad: Run, rule: "SlowdownRule", say: Callable[[str], None]) -> Probe:
+def choose_probe(
+    case: Case, good: CompilingRun, bad: CompilingRun, rule: "SlowdownRule", say: Callable[[str], None]
+) -> Probe:
     """Checks both ends. If both are right, the difference must be one of speed."""
     (at_good,), (at_bad,) = good.check([case]), bad.check([case])
     for name, run, result in ("--good", good, at_good), ("--bad", bad, at_bad):
@@ -35,18 +37,18 @@ def choose_probe(case: Case, good: Run, bad: Run, rule: "SlowdownRule", say: Cal
     return _slowdown_probe(case, good, bad, rule, say)
 
 
-def _is_right(result: CaseResult, run: Run) -> bool:
+def _is_right(result: CaseResult, run: CompilingRun) -> bool:
     return result.observed == ("compiled" if run.settings.compile_only else "pass")
 
 
 def _describe(result: CaseResult) -> str:
     outcome = f"fails at {result.stage}" if result.stage else result.observed
-    return ", ".join(filter(None, [outcome, result.message.partition("\n")[0]]))
+    return ", ".join(filter(None, [outcome, result.headline]))
 
 
 def _failure_probe(failure: Failure) -> Probe:
-    def probe(run: Run) -> Judgement:
-        (result,) = run.check([failure.result.axes])
+    def probe(run: CompilingRun) -> Judgement:
+        (result,) = run.check([failure.case])
         if failure.is_like(result):
             return "bad", _describe(result)
         # Another failure may hide this one, so it counts for neither side.
@@ -56,7 +58,7 @@ def _failure_probe(failure: Failure) -> Probe:
 
 
 def _slowdown_probe(
-    case: Case, good: Run, bad: Run, rule: "SlowdownRule", say: Callable[[str], None]
+    case: Case, good: CompilingRun, bad: CompilingRun, rule: "SlowdownRule", say: Callable[[str], None]
 ) -> Probe:
     from matgate.bench.compare import compare_benchmark
 
@@ -70,7 +72,7 @@ def _slowdown_probe(
     # A package goes with the end that it is nearer to, so a small step elsewhere is not blamed.
     halfway = replace(rule, ignore=whole.ratio ** (1 / 3) - 1, catch=whole.ratio ** (2 / 3) - 1)
 
-    def probe(run: Run) -> Judgement:
+    def probe(run: CompilingRun) -> Judgement:
         timing = compare_benchmark(case, good, run, halfway)
         reason = f"{timing.ratio:.2f} times as long as --good"
         if timing.answer == "open":

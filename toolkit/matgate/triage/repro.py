@@ -5,31 +5,32 @@ import os
 import shlex
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from matgate import processes
-from matgate.cases.case import Case
 from matgate.errors import NoVerdict, UsageError
+from matgate.families.case import Case
+from matgate.families.table import load_case
 from matgate.host import describe_host
-from matgate.pipeline import Run
+from matgate.pipeline.compiling import CompilingRun
 from matgate.reports.summary import fence
+from matgate.triage.failure import Failure
 from matgate.triage.script import SCRIPT, Script
-from matgate.triage.shrink import Failure
 from matgate.triage.suite_lines import suite_line
 
 REPORT = "report.md"
+_ABOUT_THE_FILES = "The `.bin` files hold raw elements, row by row. `expected.bin` is the right result."
 _LONGEST_LINE = 300  # Of the MLIR in the report. A baked constant is one line.
 
 
-def find_failure(run: Run, cases: list[Case]) -> Failure:
+def find_failure(run: CompilingRun, cases: list[Case]) -> Failure:
     """The smallest of the cases that fail, in a module of its own, as the script will compile it."""
     results = run.check(cases) if cases[1:] else []
-    failed = [result.axes for result in results if result.observed == "fail"]
+    failed = [load_case(result.axes) for result in results if result.observed == "fail"]
     if results and not failed:
         raise NoVerdict(f"there is nothing to reproduce: none of the {len(cases)} cases fails")
-    alone = replace(run, settings=replace(run.settings, alone=True))
-    (result,) = alone.check([min(failed or cases, key=lambda case: sum(case.tensor_bytes))])
+    alone = run.with_settings(alone=True)
+    (result,) = alone.check([min(failed or cases, key=lambda case: case.tensor_bytes)])
     if result.observed != "fail":
         raise NoVerdict(
             f"there is nothing to reproduce: alone in its module, {result.id} gives '{result.observed}' "
@@ -78,7 +79,7 @@ def _try_script(failure: Failure, folder: Path) -> str | None:
     finished = processes.run(
         ["/bin/sh", folder / SCRIPT],
         env=os.environ | {"PATH": os.pathsep.join([str(links), *os.get_exec_path()])},
-        timeout=3 * (settings.compile_limit(failure.runner) + settings.timeout),
+        timeout=3 * (failure.run.builder.time_limit + settings.timeout),
     )
     ending = finished.stdout.strip().rpartition("\n")[2] or "no answer"
     if ending == f"FAILED at {failure.result.stage}":
@@ -94,13 +95,13 @@ def _report(failure: Failure, original: Case, script: Script, doubt: str | None)
     facts = {
         "Compiler": f"{iree.compiler} at commit {iree.commit or 'unknown'}",
         "Runtime": iree.runtime,
-        "Target": failure.runner.label,
+        "Target": failure.run.runner.label,
         "Host": f"{host.system}, {host.cpu}",
-        "Shrunk from": original.id if original != result.axes else None,
+        "Shrunk from": original.id if original != failure.case else None,
     }
     mlir = [
         line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}... (whole in case.mlir)"
-        for line in failure.plan.job.function.text.splitlines()
+        for line in failure.recipe.unit.function.text.splitlines()
     ]
     parts = [
         f"# `{result.id}` fails at `{result.stage}`",
@@ -110,13 +111,12 @@ def _report(failure: Failure, original: Case, script: Script, doubt: str | None)
         "## Steps to reproduce",
         f"`sh {SCRIPT}` runs these commands and checks the outcome. It exits 0 once the fault is fixed.",
         _block("\n".join(shlex.join(words) for words in (script.compiling, script.running) if words), "sh"),
-        "The `.bin` files hold raw elements, row by row. `expected.bin` is the right result."
-        * bool(script.running),
+        _ABOUT_THE_FILES if script.running else None,
         doubt,
         "`case.mlir`:",
         _block("\n".join(mlir), "mlir"),
         "As a line of a matgate suite:",
-        _block(suite_line(result.axes, failure.run.settings.flags), "yaml"),
+        _block(suite_line(failure.case, failure.run.settings.flags), "yaml"),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -9,14 +9,19 @@ import numpy as np
 
 from matgate.bundles.evidence import DUMP_FLAGS, DUMPS, NOT_CODE
 from matgate.cases.flags import flag_name, paths_named_by
-from matgate.execute.tools import tool_type, write_tool_inputs
+from matgate.devices.tools import tool_type, write_tool_inputs
+from matgate.execute.buffers import argument_buffers
+from matgate.graphs.elements import Element
+from matgate.graphs.tensor import Tensor
 from matgate.host import missing_features
-from matgate.oracle.inputs import Inputs, make_inputs
-from matgate.oracle.numbers import dtype
-from matgate.oracle.reference import blocks, expected_block, may_be_flushed
-from matgate.oracle.stream import Array
+from matgate.oracle.compare import may_be_zero
+from matgate.oracle.data.draw import draw_calls
+from matgate.oracle.evaluator import Evaluator
+from matgate.oracle.inputs import Inputs
+from matgate.oracle.layout import blocks, take
+from matgate.oracle.numbers import Array, dtype
+from matgate.triage.failure import Failure
 from matgate.triage.float_check import RANGES, check_module, right_ranges
-from matgate.triage.shrink import Failure
 
 SCRIPT = "repro.sh"
 _OPENING = """\
@@ -39,35 +44,35 @@ class Script:
     """Writes the files into `folder`. `compiling` and `running` are the two commands that matter."""
 
     def __init__(self, failure: Failure, folder: Path) -> None:
-        self._plan = plan = failure.plan
+        self._recipe = recipe = failure.recipe
         self._folder = folder
         self._lines = [_OPENING]
         settings, result = failure.run.settings, failure.result
-        seconds = settings.compile_limit(failure.runner) if result.stage == "compile" else settings.timeout
+        seconds = failure.run.builder.time_limit if result.stage == "compile" else settings.timeout
         limit = ["timeout", f"{seconds:g}"] if "timed out" in result.cause else []
 
-        (folder / "case.mlir").write_text(plan.job.function.text)
+        (folder / "case.mlir").write_text(recipe.unit.function.text)
         self.compiling = [
             *limit,
             "iree-compile",
             "case.mlir",
             "-o",
             "case.vmfb",
-            *map(self._carried, plan.flags),
+            *map(self._carried, recipe.flags),
         ]
         self.running: list[str] = []
         # The script stops at its first failure, and missing evidence must not stand before a graver one.
-        self._compile(plan.case.evidence if result.stage == "evidence" else ())
-        if not settings.compile_only and not missing_features(plan.variant.cpu_features):
+        self._compile(recipe.case.evidence if result.stage == "evidence" else ())
+        if not settings.compile_only and not missing_features(recipe.variant.cpu_features):
             # With --repeat, the inputs of the call that failed.
             call = re.search(r"\nThis was call (\d+) of \d+\.$", result.message)
-            inputs = make_inputs(plan.contraction, plan.allowance, int(call[1]) - 1 if call else 0)
-            device = f"--device={settings.device or failure.runner.driver}"
+            inputs = next(draw_calls(recipe.program, recipe.allowance, int(call[1]) - 1 if call else 0))
+            device = f"--device={settings.device or failure.run.runner.driver}"
             self._tool = [*limit, "iree-run-module", *settings.run_flags, device, "--module=case.vmfb"]
-            self._arguments = write_tool_inputs(inputs, folder)
-            self.running = [*self._tool, f"--function={plan.job.function.name}", *self._arguments]
-            self._check_result(inputs)
-            if plan.case.check == "inputs":
+            self._arguments = write_tool_inputs(argument_buffers(inputs), folder)
+            self.running = [*self._tool, f"--function={recipe.unit.function.name}", *self._arguments]
+            self._check_results(inputs)
+            if recipe.program.must_keep_arguments:
                 self._check_arguments()
         (folder / SCRIPT).write_text("\n".join(self._lines) + "\n")
         (folder / SCRIPT).chmod(0o755)
@@ -108,54 +113,64 @@ class Script:
             self._command("grep", "-qF", word, "code.txt", then="" if kind == "with" else " && exit 1")
         self._lines.append("test -s code.txt")
 
-    def _check_result(self, inputs: Inputs) -> None:
-        tensor = inputs.contraction.result
-        values, tolerance, flushable = _reference(inputs)
-        with np.errstate(all="ignore"):
-            (self._folder / "expected.bin").write_bytes(values.astype(dtype(tensor.element)).tobytes())
+    def _check_results(self, inputs: Inputs) -> None:
+        tensors = inputs.graph.results
+        prefixes = [f"{tensor.name}." for tensor in tensors] if len(tensors) > 1 else [""]
         self._stage("setup")
         self._lines.append("command -v iree-run-module")
         self._stage("run")
-        # The tool either prints a result, with its shape and type, or saves its bytes.
+        # The tool either prints results, with their shapes and types, or saves their bytes.
         self._command(*self.running, "--output_max_element_count=64", then=" > result.txt")
-        self._command(*self.running, "--output=@result.bin")
+        self._command(*self.running, *(f"--output=@{prefix}result.bin" for prefix in prefixes))
         self._lines.append("cat result.txt")
-        self._stage("compare")
-        self._command("grep", "-q", f"^{tool_type(tensor)}=", "result.txt")
-        if tensor.element.is_integer:
-            self._command("cmp", "expected.bin", "result.bin")
-        elif values.size:
-            self._check_floats(values, tolerance, flushable)
+        for tensor, prefix in zip(tensors, prefixes, strict=True):
+            self._check_result(Evaluator(inputs), tensor, prefix)
 
-    def _check_floats(self, values: Array, tolerance: Array, flushable: Array) -> None:
-        element = self._plan.contraction.result.element
+    def _check_result(self, evaluator: Evaluator, tensor: Tensor, prefix: str) -> None:
+        """`prefix` starts the names of this result's files."""
+        values, tolerance, flushable = _reference(evaluator, tensor)
+        with np.errstate(all="ignore"):
+            expected = values.astype(dtype(tensor.element))
+        (self._folder / f"{prefix}expected.bin").write_bytes(expected.tobytes())
+        self._stage("compare")
+        self._command("grep", "-q", f"^{tool_type(tensor.shape, tensor.element.carrier)}=", "result.txt")
+        if tensor.element.is_integer:
+            self._command("cmp", f"{prefix}expected.bin", f"{prefix}result.bin")
+        elif values.size:
+            self._check_floats(tensor.element, prefix, values, tolerance, flushable)
+
+    def _check_floats(
+        self, element: Element, prefix: str, values: Array, tolerance: Array, flushable: Array
+    ) -> None:
         kind = dtype(element)
         if element.kind == "complex":
             kind = np.dtype(np.float32)
             values, tolerance, flushable = values.view(float), tolerance.repeat(2), flushable.repeat(2)
         bits = 8 * kind.itemsize
-        (self._folder / "check.mlir").write_text(check_module(values.size, bits))
+        (self._folder / f"{prefix}check.mlir").write_text(check_module(values.size, bits))
         for name, ends in zip(RANGES, right_ranges(values, tolerance, flushable, kind), strict=True):
-            (self._folder / f"{name}.bin").write_bytes(ends.tobytes())
+            (self._folder / f"{prefix}{name}.bin").write_bytes(ends.tobytes())
         self._stage("setup")
-        self._command("iree-compile", "check.mlir", "-o", "check.vmfb", *_PLAIN_TARGET)
+        self._command("iree-compile", f"{prefix}check.mlir", "-o", "check.vmfb", *_PLAIN_TARGET)
         self._stage("compare")
         self._command(
             *("iree-run-module", "--device=local-sync", "--module=check.vmfb", "--function=wrong_elements"),
-            *(f"--input={values.size}xi{bits}=@{name}.bin" for name in ("result", *RANGES)),
+            *(f"--input={values.size}xi{bits}=@{prefix}{name}.bin" for name in ("result", *RANGES)),
             f"--expected_output={values.size}xi8=0",
         )
 
     def _check_arguments(self) -> None:
-        names = [tensor.name for tensor in self._plan.contraction.arguments]
+        graph = self._recipe.program.graph
+        names = [tensor.name for tensor in graph.arguments]
+        results = ", ".join(["!hal.buffer_view"] * len(graph.results))
         views, listed = ", ".join(["!hal.buffer_view"] * len(names)), ", ".join(f"%{name}" for name in names)
-        callee = f"@module.{self._plan.job.function.name}"
+        callee = f"@module.{self._recipe.unit.function.name}"
         (self._folder / "caller.mlir").write_text(f"""\
 // Calls the case, and gives back its arguments as they are afterwards.
 module @caller {{
-  func.func private {callee}({views}) -> !hal.buffer_view
+  func.func private {callee}({views}) -> ({results})
   func.func @arguments_after({", ".join(f"%{name}: !hal.buffer_view" for name in names)}) -> ({views}) {{
-    %result = func.call {callee}({listed}) : ({views}) -> !hal.buffer_view
+    %result:{len(graph.results)} = func.call {callee}({listed}) : ({views}) -> ({results})
     return {listed} : {views}
   }}
 }}
@@ -171,16 +186,15 @@ module @caller {{
             self._command("cmp", f"{name}.bin", f"{name}.after.bin")
 
 
-def _reference(inputs: Inputs) -> list[Array]:
+def _reference(evaluator: Evaluator, tensor: Tensor) -> tuple[Array, Array, Array]:
     """The right values, their tolerances, and where zero is right too. Flat, in the result's own order."""
-    contraction = inputs.contraction
-    tensor = contraction.result
-    shape = [contraction.sizes[index] for index in "bmn"]
     wide = {"float": float, "complex": complex}.get(tensor.element.kind, dtype(tensor.element))
-    held = values, tolerance, flushable = np.zeros(shape, wide), np.zeros(shape), np.zeros(shape, bool)
-    for block in blocks(inputs):
-        expected = expected_block(inputs, block)
-        values[block] = expected.values
-        tolerance[block] = 0 if expected.tolerance is None else expected.tolerance
-        flushable[block] = may_be_flushed(inputs, block, expected.values)
-    return [Inputs(contraction, {tensor.name: array}).stored(tensor).flatten() for array in held]
+    values = np.zeros(tensor.shape, wide)
+    tolerance = np.zeros(tensor.shape)
+    flushable = np.zeros(tensor.shape, bool)
+    for region in blocks(tensor):
+        expected, error = evaluator.estimate(tensor, region)
+        take(values, tensor.dims, region)[...] = expected
+        take(tolerance, tensor.dims, region)[...] = 0 if error is None else error
+        take(flushable, tensor.dims, region)[...] = may_be_zero(evaluator, tensor, region, expected)
+    return values.reshape(-1), tolerance.reshape(-1), flushable.reshape(-1)

@@ -2,62 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 
-from msgspec import structs
+from matgate.families.axis import Axis, Simplifier
+from matgate.families.case import DEFAULT_VARIANT, Case, Family
+from matgate.pipeline.compiling import CompilingRun
+from matgate.triage.failure import Failure
 
-from matgate.bundles.plan import Plan
-from matgate.cases.axes import shape_name
-from matgate.cases.case import DEFAULTS, Case, canonical, why_meaningless
-from matgate.cases.contraction import Contraction
-from matgate.cases.runner import Runner
-from matgate.pipeline import Run
-from matgate.verdicts.results import CaseResult
-
-# The axes that change the function, with their plainest values.
-PLAIN = {axis: DEFAULTS[axis] for axis in ("op", "layout", "init", "weights", "epilogue", "form", "check")}
-PLAIN |= {"types": "f32_f32", "dynamic": "static"}
-_SIZES = (1, 2, 3, 4, *(2**power for power in range(3, 24)))
-_DATA = (
-    "identity_identity_zero",
-    "identity_random_zero",
-    "random_identity_zero",
-    "random_random_zero",
-    "exact",
-)
-
-Step = Callable[[Case], Iterable[Case]]  # Gives simpler cases, the simplest first.
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A failing case, and the run that shows it."""
-
-    run: Run
-    result: CaseResult
-
-    @property
-    def runner(self) -> Runner:
-        return self.run.runner
-
-    @property
-    def version(self) -> str:
-        return self.run.toolchain.info.compiler
-
-    @property
-    def plan(self) -> Plan:
-        return Plan(self.result.axes, self.runner, self.version, self.run.settings.flags)
-
-    def is_like(self, other: CaseResult) -> bool:
-        return other.outcome == "fail" and (other.stage, other.cause) == (
-            self.result.stage,
-            self.result.cause,
-        )
-
-    def own_flags(self, case: Case) -> list[str]:
-        """Those that the case adds to its runner's."""
-        return [*self.runner.variants[case.variants].flags.at(self.version), *case.flags]
+Simplification = Callable[[Case], Iterable[Case]]  # Gives simpler cases, the simplest first.
 
 
 def shrink(failure: Failure, seconds: float) -> tuple[Failure, bool]:
@@ -84,33 +36,36 @@ class _Search:
     def __init__(self, failure: Failure, deadline: float) -> None:
         self.best = failure
         self._deadline = deadline
-        self._tried = {failure.result.axes}
+        self._tried = {failure.case}
 
     def simplify(self) -> None:
         self._drop_command_line_flags()
         self._take(self._fewer_flags)
-        if self.best.plan.variant.schedule:  # It is valid only for the function that it was written for.
-            self._take(_simpler_data)
-            return
-        sizes: list[Step] = [partial(_smaller_size, index) for index in range(3)]
-        # Other sizes of a dynamic function need no compiling, so they go before it is made static.
-        free = sizes if self.best.result.axes.dynamic == "dynamic" else []
-        axes: list[Step] = [partial(_plainer, axis) for axis in PLAIN]
-        for step in (_smaller_shape, *free, _all_plain, *axes, *sizes, _smaller_batch, _simpler_data):
+        family = self.best.case.family
+        steps = _steps(family, "calls")
+        if (
+            not self.best.recipe.variant.schedule
+        ):  # One is valid only for the function that it was written for.
+            all_sizes, *each_size = _steps(family, "sizes")
+            # Other sizes of a dynamic function need no compiling, so they go before it is made static.
+            free_sizes = [partial(_in_the_same_function, step) for step in each_size]
+            steps = [all_sizes, *free_sizes, _all_plain, *_steps(family, "function"), *each_size, *steps]
+        for step in steps:
             self._take(step)
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: Simplification) -> None:
         """Moves to the first of the step's candidates that fails alike."""
-        offered = dict.fromkeys(
-            canonical(case) for case in step(self.best.result.axes) if not why_meaningless(case)
-        )
-        run = self.best.run
-        for cases in _rounds([case for case in offered if case not in self._tried], run.settings.cores):
+        run, family = self.best.run, self.best.case.family
+        meaningful = (case for case in step(self.best.case) if not family.why_meaningless(case))
+        untried = [
+            case for case in dict.fromkeys(map(family.canonical, meaningful)) if case not in self._tried
+        ]
+        for cases in _rounds(untried, run.settings.cores):
             self._tried.update(cases)
             if self._moved(run, cases):
                 return
 
-    def _moved(self, run: Run, cases: list[Case]) -> bool:
+    def _moved(self, run: CompilingRun, cases: list[Case]) -> bool:
         if time.monotonic() > self._deadline:
             raise _OutOfTime
         alike = next(filter(self.best.is_like, run.check(cases)), None)
@@ -121,31 +76,66 @@ class _Search:
     def _drop_command_line_flags(self) -> None:
         for kind in ("flags", "run_flags"):
             for flag in getattr(self.best.run.settings, kind):
-                run = self.best.run
-                fewer = {kind: _without(getattr(run.settings, kind), flag)}
-                self._moved(replace(run, settings=replace(run.settings, **fewer)), [self.best.result.axes])  # type: ignore[arg-type]
+                fewer = _without(getattr(self.best.run.settings, kind), flag)
+                self._moved(self.best.run.with_settings(**{kind: fewer}), [self.best.case])
 
     def _fewer_flags(self, case: Case) -> Iterator[Case]:
-        variants, version = self.best.runner.variants, self.best.version
-        yield structs.replace(case, evidence=())
-        yield from (structs.replace(case, flags=_without(case.flags, flag)) for flag in case.flags)
-        own = variants[case.variants]
-        flags = own.flags.at(version)
-        named = {name: set(other.flags.at(version)) for name, other in variants.items() if not other.schedule}
-        for name in sorted(named, key=lambda name: len(named[name])):
-            if named[name] < set(flags) or (own.schedule and named[name] == set(flags)):
-                yield structs.replace(case, variants=name)
-        if not own.schedule and not own.cpu_features:
-            for fewer in (_without(flags, flag) for flag in flags):
-                if set(fewer) not in named.values():
-                    yield structs.replace(case, variants="default", flags=fewer + case.flags)
+        variants, version = self.best.run.runner.variants, self.best.version
+        yield case.compiled_with(case.variant, case.flags)
+        for flag in case.flags:
+            yield case.compiled_with(case.variant, _without(case.flags, flag))
+
+        own = variants[case.variant]
+        own_flags = own.flags.at(version)
+        others = {
+            name: set(other.flags.at(version)) for name, other in variants.items() if not other.schedule
+        }
+        for name in sorted(others, key=lambda name: len(others[name])):
+            has_fewer = others[name] < set(own_flags)
+            lacks_only_the_schedule = own.schedule and others[name] == set(own_flags)
+            if has_fewer or lacks_only_the_schedule:
+                yield case.compiled_with(name, case.flags)
+        if own.schedule or own.cpu_features:
+            return
+        for flag in own_flags:
+            fewer = _without(own_flags, flag)
+            if set(fewer) not in others.values():
+                yield case.compiled_with(DEFAULT_VARIANT, fewer + case.flags)
+
+
+def _steps(family: Family, affects: str) -> list[Simplification]:
+    return [
+        partial(_simpler, name, simplifier)
+        for name, axis in family.axes.items()
+        if axis.affects == affects
+        for simplifier in axis.simplifiers or [partial(_plain_value, axis)]
+    ]
+
+
+def _plain_value(axis: Axis, case: Case) -> list[str]:
+    return [axis.plain] if axis.plain else []
+
+
+def _simpler(name: str, simplifier: Simplifier, case: Case) -> Iterator[Case]:
+    return (case.with_axes(**{name: value}) for value in simplifier(case))
+
+
+def _in_the_same_function(step: Simplification, case: Case) -> Iterator[Case]:
+    return (other for other in step(case) if other.function_key == case.function_key)
+
+
+def _all_plain(case: Case) -> Iterator[Case]:
+    axes = case.family.axes.items()
+    yield case.with_axes(
+        **{name: axis.plain for name, axis in axes if axis.affects == "function" and axis.plain}
+    )
 
 
 def _rounds(cases: list[Case], cores: int) -> Iterator[list[Case]]:
     """As many as keep the cores busy. Cases that share a function count as one."""
     taken: list[Case] = []
     for case in cases:
-        if len({Contraction(each).function_identity for each in (*taken, case)}) > cores:
+        if len({each.function_key for each in (*taken, case)}) > cores:
             yield taken
             taken = []
         taken.append(case)
@@ -155,38 +145,3 @@ def _rounds(cases: list[Case], cores: int) -> Iterator[list[Case]]:
 
 def _without(flags: Iterable[str], unwanted: str) -> tuple[str, ...]:
     return tuple(flag for flag in flags if flag != unwanted)
-
-
-def _below(size: int) -> list[int]:
-    return sorted({less for less in (*_SIZES, size // 2, size * 3 // 4, size - 1) if 0 < less < size})
-
-
-def _smaller_shape(case: Case) -> Iterator[Case]:
-    m, n, k = case.mnk
-    for most in (size for size in _SIZES if size != 3 and size < max(case.mnk)):
-        yield structs.replace(case, shapes=shape_name((min(m, most), min(n, most), min(k, most))))
-
-
-def _smaller_size(index: int, case: Case) -> Iterator[Case]:
-    for size in _below(case.mnk[index]):
-        m, n, k = (size if place == index else old for place, old in enumerate(case.mnk))
-        yield structs.replace(case, shapes=shape_name((m, n, k)))
-
-
-def _smaller_batch(case: Case) -> Iterator[Case]:
-    return (structs.replace(case, batch=str(size)) for size in _below(int(case.batch)))
-
-
-def _all_plain(case: Case) -> Iterator[Case]:
-    yield structs.replace(case, **PLAIN)
-
-
-def _plainer(axis: str, case: Case) -> Iterator[Case]:
-    yield structs.replace(case, **{axis: PLAIN[axis]})
-    if axis == "dynamic" and case.dynamic in ("dynamic", "mixed", "mn", "mk", "nk"):
-        yield from (structs.replace(case, dynamic=letter) for letter in "mnk")
-
-
-def _simpler_data(case: Case) -> Iterator[Case]:
-    simpler = _DATA[: _DATA.index(case.data)] if case.data in _DATA else _DATA
-    return (structs.replace(case, data=data) for data in simpler)

@@ -1,23 +1,39 @@
-"""A case as one line of a suite file."""
+"""Cases as lines of a suite file."""
 
 import yaml
 
-from matgate.cases.axes import AXES
-from matgate.cases.case import DEFAULTS, Case
 from matgate.cases.flags import merge_flags
+from matgate.families.case import DEFAULT_VARIANT, Case, evidence_as_written
+from matgate.triage.explore import Discovery
 
 
 def suite_line(case: Case, flags: tuple[str, ...] = ()) -> str:
     """`flags` are those of the command line, which a suite must carry itself."""
+    axes = case.family.as_written(case)
     group: dict[str, object] = {
-        axis: value for axis in AXES if (value := getattr(case, axis)) != DEFAULTS.get(axis)
+        name: int(value) if value.isdecimal() else value for name, value in axes.items()
     }
-    if case.op == "batch_matmul":
-        group["batch"] = int(case.batch)
+    if case.variant != DEFAULT_VARIANT:
+        group["variants"] = case.variant
     if case.evidence:
-        group["evidence"] = [
-            item.replace("without_", "not ", 1).removeprefix("with_") for item in case.evidence
-        ]
+        group["evidence"] = list(map(evidence_as_written, case.evidence))
     if case.flags or flags:
         group["flags"] = list(merge_flags(case.flags, flags))
     return "- " + yaml.safe_dump(group, default_flow_style=True, sort_keys=False, width=10**9).strip()
+
+
+def discovery_headline(discovery: Discovery) -> str:
+    result = discovery.failure.result
+    what = f"fails at {result.stage}" if result.stage else "an error of the machine or of matgate"
+    return f"{what}: {result.headline}"
+
+
+def suite_of(discoveries: list[Discovery]) -> list[str]:
+    """Wrong answers come first."""
+    lines = ["cases:"] if discoveries else ["# Nothing new was found."]
+    for discovery in sorted(discoveries, key=lambda discovery: not discovery.is_silent):
+        failure = discovery.failure
+        note = f"{discovery.count} like it" + ("" if discovery.shrunk else ", not fully shrunk")
+        lines.append(f"  # {failure.result.id} ({note}) {discovery_headline(discovery)}")
+        lines.append(f"  {suite_line(failure.case, failure.run.settings.flags)}")
+    return lines

@@ -3,16 +3,14 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 
 from matgate.errors import UsageError, unknown_name
+from matgate.records.plan import Labels
 
 HOSTED = "ubuntu-24.04"
 
-_Label = Annotated[str, msgspec.Meta(min_length=1)]
-Labels = _Label | Annotated[list[_Label], msgspec.Meta(min_length=1)] | dict[str, _Label | list[_Label]]
 
 _DEFAULT: dict[str, Labels] = {"cpu": HOSTED}
 # Only someone with write access can start these. Events that are not listed count as a stranger's.

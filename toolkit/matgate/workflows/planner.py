@@ -7,12 +7,12 @@ from matgate.cases.flags import flag_name
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.runner import Runner
 from matgate.errors import ExitCode, UsageError
-from matgate.gate.gate_file import GATE_FILE
 from matgate.gate.policy import read_policy
-from matgate.reports.history import HISTORY_FILE
-from matgate.workflows.machines import HOSTED, Labels
+from matgate.records.gate import GATE_FILE
+from matgate.records.history import HISTORY_FILE
+from matgate.records.plan import REPORT_JOB, Command, Job, Labels, Plan, products
+from matgate.workflows.machines import HOSTED
 from matgate.workflows.pinning import Pinned
-from matgate.workflows.plan_file import REPORT_JOB, Command, Job, Plan, products
 from matgate.workflows.work import Work, divide
 
 _LARGEST_MATRIX = 256  # GitHub's limit.
@@ -115,4 +115,4 @@ class Planner:
 def _compiles_in_place(runner: Runner) -> bool:
     """Code for a CPU is for the machine that compiled it, unless the runner names another."""
     flags = {flag_name(flag) for _, flag in runner.flags.choices}
-    return runner.driver.startswith("local-") and "iree-llvmcpu-target-triple" not in flags
+    return runner.hardware == "cpu" and "iree-llvmcpu-target-triple" not in flags

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.cases.sharding import by_function, estimate_seconds
-from matgate.cases.suite import Section
+from matgate.records.selection import Section
 
 # Estimated seconds of one core. Less, and setting up a job would cost more than splitting saves.
 _SHARD_SECONDS = 600
@@ -27,9 +27,9 @@ def divide(
     """Never an empty shard. Without `shards`, as many as the cost calls for."""
     runner = folder.runner(label)
     found = {suite: load_cases([suite], folder, runner, section) for suite in suites}
-    families = by_function(list({case for cases in found.values() for case in cases}))
-    wanted = shards or math.ceil(sum(map(estimate_seconds, families)) / _SHARD_SECONDS)
-    count = min(wanted, len(families))
+    functions = by_function(list({case for cases in found.values() for case in cases}))
+    wanted = shards or math.ceil(sum(map(estimate_seconds, functions)) / _SHARD_SECONDS)
+    count = min(wanted, len(functions))
     name = label if section == "cases" else f"{label}-{section}"
     useful = [suite for suite, cases in found.items() if cases]
     return [

@@ -1,5 +1,4 @@
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,18 +13,19 @@ from matgate.cli.options import (
     out_option,
     run_settings,
     selection_options,
+    stated,
 )
 from matgate.cli.publishing import Publishing
-from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import ExitCode, decide
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
 
 @contextmanager
 def _hold(out: Path, given: dict[str, Any]) -> Iterator[None]:
-    from matgate.bench.benchmarks_file import BENCHMARKS_FILE, EXPORT_FILE
     from matgate.files import require_free
-    from matgate.verdicts.recorder import output_folder
+    from matgate.pipeline.recorder import output_folder
+    from matgate.records.benchmarks import BENCHMARKS_FILE, EXPORT_FILE
 
     with output_folder(out):
         require_free(out / BENCHMARKS_FILE, out / EXPORT_FILE)
@@ -55,24 +55,15 @@ def command(
 
     SUITE is a shipped suite's name or a file's path. The default is benchmarks.
     """
-    from matgate.bench.benchmarks_file import why_untimed
-    from matgate.bench.measure import measure
-    from matgate.bench.subject import Subject
-    from matgate.cli.sources import from_bundle, from_suites
+    from matgate.records.benchmarks import why_untimed
     from matgate.reports.benchmark_table import benchmark_table
     from matgate.reports.terminal import as_plain_text, show_progress, summary, totals
+    from matgate.workloads.benchmarking import run_benchmarks
+    from matgate.workloads.sources import Order
 
-    judging = not no_expectations
-    with show_progress() as progress, tempfile.TemporaryDirectory(prefix="matgate-") as name:
-        if bundle:
-            workload = from_bundle(bundle, selection, iree, settings, judging, ("benchmarks",))
-        else:
-            workload = from_suites(selection, iree, settings, judging, ("benchmarks",))
-        subject = Subject(workload.run, workload.built_benchmarks(Path(name), 1, progress))
-        cases, record = workload.sections["benchmarks"]
-        opening = subject.verifier.opening(cases, record, expectations=judging)
-        results = subject.verifier.record(cases, out, opening, progress)
-        benchmarks = measure(subject, results, samples, out, progress)
+    order = Order(selection, iree, settings, not no_expectations, bundle, stated())
+    with show_progress() as progress:
+        results, benchmarks = run_benchmarks(order, samples, out, progress)
 
     click.echo(benchmark_table(benchmarks))
     problem = why_untimed(results, benchmarks)

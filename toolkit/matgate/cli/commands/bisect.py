@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from matgate.cli.options import results_option, run_settings, selection_options
-from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import UsageError
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
 
@@ -29,26 +29,29 @@ def command(
 
     If --good is the newer of the two, find the one that fixed it.
     """
-    from matgate.cli.named_cases import select_named
+    from matgate.cases.folder import open_suites
     from matgate.gate.policy import read_policy
+    from matgate.packages.resolve import resolve_request
     from matgate.packages.toolchain import Toolchain
-    from matgate.pipeline import Run
+    from matgate.pipeline.compiling import CompilingRun
     from matgate.reports.terminal import as_plain_text
     from matgate.triage.bisect import Bisection
     from matgate.triage.probes import choose_probe
+    from matgate.workloads.named_cases import choose_named
 
     def resolve(spec: str) -> Toolchain:
-        return IreeRequest(spec).resolve(settings)
+        return resolve_request(IreeRequest(spec), settings)
 
     def say(line: str) -> None:
         click.echo(as_plain_text(line))
 
-    selected = select_named(selection, settings.cache, results)
-    case, *others = selected.cases
+    folder = open_suites(selection.source, settings.cache)
+    case, *others = choose_named(selection, folder, results)
     if others:
         raise UsageError(
-            f"bisect takes one case, not {len(selected.cases)}. Choose with --id, as in --id {case.id}"
+            f"bisect takes one case, not {len(others) + 1}. Choose with --id, as in --id {case.id}"
         )
-    at_good, at_bad = (Run(selected.runner, resolve(spec), settings) for spec in (good, bad))
-    probe = choose_probe(case, at_good, at_bad, read_policy(selected.folder).slowdown, say)
+    runner = folder.runner(selection.runner)
+    at_good, at_bad = (CompilingRun(resolve(spec), settings, runner=runner) for spec in (good, bad))
+    probe = choose_probe(case, at_good, at_bad, read_policy(folder).slowdown, say)
     say(Bisection(at_good, at_bad, probe, resolve, say).narrow(finest))

@@ -24,16 +24,18 @@ def list_entries(cache: Path | None) -> None:
     """Show what is cached, least recently used first."""
     from rich.filesize import decimal
 
-    from matgate import caches
+    from matgate.caches import folder as caches
 
     folder = caches.cache_folder(cache)
     entries = caches.entries(folder)
-    compiled = [entry for entry in entries if entry.kind == caches.COMPILED]
+    compiled = [entry for entry in entries if entry.kind == caches.COMPILED_CODE]
     rows = [
-        ([entry], f"{entry.kind}/{entry.path.name}") for entry in entries if entry.kind != caches.COMPILED
+        ([entry], f"{entry.kind}/{entry.path.name}")
+        for entry in entries
+        if entry.kind != caches.COMPILED_CODE
     ]
     if compiled:
-        rows.append((compiled, f"{caches.COMPILED}/ (files: {len(compiled)})"))
+        rows.append((compiled, f"{caches.COMPILED_CODE}/ (files: {len(compiled)})"))
     for group, name in rows:
         last_used = time.strftime("%Y-%m-%d %H:%M", time.localtime(group[-1].last_used))
         click.echo(f"{decimal(caches.total_size(group)):>10}  {last_used}  {name}")
@@ -48,7 +50,7 @@ def prune(cache: Path | None, to: str | None, everything: bool) -> None:
     """Remove the least recently used entries, but none that a running matgate uses."""
     from rich.filesize import decimal
 
-    from matgate import caches
+    from matgate.caches import folder as caches
 
     if everything and to is not None:
         raise click.UsageError("give either --to or --all")

@@ -15,7 +15,7 @@ def command(source: str, cache: Path | None) -> None:
 
     With that commit, --suites works offline.
     """
-    from matgate.caches import cache_folder
+    from matgate.caches.folder import cache_folder
     from matgate.packages.checkout import checkout_suites
 
     found = checkout_suites(source, cache_folder(cache))

@@ -3,8 +3,8 @@ import sys
 import click
 
 from matgate.cli.options import iree_options, run_settings, suites_option
-from matgate.cli.requests import IreeRequest
 from matgate.errors import decide
+from matgate.requests import IreeRequest
 from matgate.settings import Settings
 
 
@@ -18,8 +18,9 @@ from matgate.settings import Settings
 def command(labels: tuple[str, ...], source: str | None, iree: IreeRequest, settings: Settings) -> None:
     """Check the toolchain and the devices, with a tiny matmul on each."""
     from matgate.cases.folder import open_suites
-    from matgate.doctor import examine
+    from matgate.packages.resolve import resolve_request
     from matgate.reports.terminal import as_plain_text
+    from matgate.triage.doctor import examine
 
     folder = open_suites(source, settings.cache)
     needed = list(labels or ["cpu"])
@@ -27,7 +28,7 @@ def command(labels: tuple[str, ...], source: str | None, iree: IreeRequest, sett
         folder.runner(label) for label in (needed if labels or settings.device else folder.runner_labels)
     ]
     problems = 0
-    for check in examine(lambda: iree.resolve(settings), runners, needed, settings):
+    for check in examine(lambda: resolve_request(iree, settings), runners, needed, settings):
         mark = "ok" if not check.advice else "PROBLEM" if check.needed else "note"
         problems += mark == "PROBLEM"
         click.echo(as_plain_text(f"{mark:8}{check.subject}: {check.found}"))

@@ -21,8 +21,8 @@ def command(paths: tuple[Path, ...], root: Path | None, dry_run: bool) -> None:
     RESULTS is a results.json or its folder. The default is matgate-out.
     """
     from matgate.learning.expect import folder_to_edit, plan_update
+    from matgate.records.results import read_results
     from matgate.reports.terminal import as_plain_text
-    from matgate.verdicts.results import read_results
 
     runs = {path: read_results(path) for path in paths or [Path("matgate-out")]}
     folder = folder_to_edit(root, list(runs.values()))

@@ -20,12 +20,12 @@ from matgate.cli.options import (
     suites_option,
 )
 from matgate.cli.publishing import Publishing
-from matgate.cli.requests import IreeRequest
 from matgate.errors import decide
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
 if TYPE_CHECKING:
-    from matgate.triage.explore import Finding
+    from matgate.triage.explore import Discovery
 
 FINDINGS_FILE = "explore.yaml"
 _COMPILE_SECONDS = 20  # Its functions are small, and one that hangs must not use up the whole time.
@@ -70,54 +70,37 @@ def command(
     """Try random cases, and print new failures as lines for a suite."""
     from matgate.cases.folder import open_suites
     from matgate.files import write
-    from matgate.pipeline import Run
     from matgate.reports.terminal import as_plain_text
     from matgate.streams import tell
     from matgate.triage.explore import Exploration
-    from matgate.verdicts.expectations import Expectations, read_rules
+    from matgate.triage.suite_lines import discovery_headline, suite_of
+    from matgate.workloads.sources import Order, compiling_run
 
-    def announce(finding: Finding) -> None:
-        result = finding.failure.result
-        tell(as_plain_text(f"after {time.monotonic() - started:.0f} s, {result.id}: {_headline(finding)}"))
+    def announce(discovery: Discovery) -> None:
+        result = discovery.failure.result
+        tell(
+            as_plain_text(
+                f"after {time.monotonic() - started:.0f} s, {result.id}: {discovery_headline(discovery)}"
+            )
+        )
 
     settings = replace(settings, compile_timeout=settings.compile_timeout or _COMPILE_SECONDS)
-    folder = open_suites(source, settings.cache)
-    target = folder.runner(runner)
-    rules = [] if no_expectations else read_rules(folder, runner)
-    toolchain = iree.resolve(settings)
+    order = Order(SelectionRequest(runner=runner), iree, settings, judging=not no_expectations)
+    run = compiling_run(order, open_suites(source, settings.cache))
     seed = random.randrange(10**6) if seed is None else seed
-    subject = f"{runner}, IREE {toolchain.info.compiler}, --seed {seed}"
+    subject = f"{runner}, IREE {run.toolchain.info.compiler}, --seed {seed}"
     tell(f"exploring {subject}")
     started = time.monotonic()
-    run = Run(target, toolchain, settings, Expectations(rules, toolchain.info.compiler))
-    exploration = Exploration(run, target, minutes * 60, announce)
+    exploration = Exploration(run, minutes * 60, announce)
     outcomes = exploration.outcomes
     try:
         exploration.explore(seed, exit_first)
     finally:
         tally = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
         lines = [f"# {subject}: {tally or 'no case finished'} in {time.monotonic() - started:.0f} s"]
-        lines += _suite(exploration.findings)
+        lines += suite_of(exploration.discoveries)
         text = as_plain_text("\n".join(lines))
         click.echo(text)
         write(out / FINDINGS_FILE, text + "\n")
     checked = outcomes["compiled" if settings.compile_only else "pass"]
     sys.exit(decide(checked=bool(checked), failed=bool(outcomes["fail"]), whole=not outcomes["error"]))
-
-
-def _headline(finding: Finding) -> str:
-    result = finding.failure.result
-    what = f"fails at {result.stage}" if result.stage else "an error of the machine or of matgate"
-    return f"{what}: {' '.join(result.message.splitlines()[:1])}"
-
-
-def _suite(findings: list[Finding]) -> list[str]:
-    from matgate.triage.suite_lines import suite_line
-
-    lines = ["cases:"] if findings else ["# Nothing new was found."]
-    for finding in sorted(findings, key=lambda finding: not finding.is_silent):
-        failure = finding.failure
-        note = f"{finding.count} like it" + ("" if finding.shrunk else ", not fully shrunk")
-        lines.append(f"  # {failure.result.id} ({note}) {_headline(finding)}")
-        lines.append(f"  {suite_line(failure.result.axes, failure.run.settings.flags)}")
-    return lines

@@ -1,41 +1,19 @@
-from __future__ import annotations
-
 import sys
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from matgate.cli.options import FOLDER, out_option, run_settings, selection_options, was_given
+from matgate.cli.options import FOLDER, out_option, run_settings, selection_options, stated
 from matgate.cli.publishing import Publishing
-from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import UsageError, unknown_name
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
-
-if TYPE_CHECKING:
-    from matgate.bench.workload import Workload
-    from matgate.gate.gate_file import Gate
-    from matgate.gate.policy import Policy
 
 # With --from nothing is selected and nothing is run, so any other option would be ignored in silence.
 _GO_WITH_FROM = ("stored", "targets", "must_run", "must_compile", "policy_file", "source", "cache", "out")
-
-
-@dataclass(frozen=True)
-class _Side:
-    spec: str | None
-    bundle: Path | None
-    runtime: str | None
-
-    def workload(self, selection: SelectionRequest, settings: Settings, judging: bool) -> Workload:
-        from matgate.cli.sources import from_bundle, from_suites
-
-        iree = IreeRequest(self.spec or "", self.runtime)
-        if self.bundle:
-            return from_bundle(self.bundle, selection, iree, settings, judging)
-        return from_suites(selection, iree, settings, judging)
 
 
 def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
@@ -88,10 +66,13 @@ def command(
     from matgate.cases.folder import open_suites
     from matgate.files import write_json
     from matgate.gate.decision import decide_from
-    from matgate.gate.gate_file import GATE_FILE
-    from matgate.gate.parts import SIDES
     from matgate.gate.policy import read_policy
+    from matgate.gate.running import run_gate
+    from matgate.records.gate import GATE_FILE
+    from matgate.records.parts import SIDES
     from matgate.reports.gate_summary import gate_summary
+    from matgate.reports.terminal import show_progress
+    from matgate.workloads.sources import Order
 
     if stored:
         _refuse_options_for_running()
@@ -107,8 +88,18 @@ def command(
     if stored:
         gate = decide_from([*stored, *map(Path, selection.targets)], policy)
     else:
-        old, new = (_Side(sides[side], sides[f"{side}_bundle"], sides[f"{side}_runtime"]) for side in SIDES)
-        gate = _run(old, new, selection, settings, not no_expectations, policy, out)
+        specs, bundles = [sides[side] for side in SIDES], [sides[f"{side}_bundle"] for side in SIDES]
+        if not ((all(specs) and not any(bundles)) or (all(bundles) and not any(specs))):
+            raise UsageError(
+                "give --baseline and --candidate, or --baseline-bundle and --candidate-bundle, or --from"
+            )
+
+        def order_of(side: str) -> Order:
+            iree = IreeRequest(sides[side] or "", sides[f"{side}_runtime"])
+            return Order(selection, iree, settings, not no_expectations, sides[f"{side}_bundle"], stated())
+
+        with show_progress() as progress:
+            gate = run_gate(order_of("baseline"), order_of("candidate"), policy, out, progress)
     write_json(out / GATE_FILE, gate)
     click.echo(gate_summary(gate))
     sys.exit(gate.exit_code)
@@ -116,31 +107,5 @@ def command(
 
 def _refuse_options_for_running() -> None:
     for option in click.get_current_context().command.params:
-        if was_given(option.name or "") and option.name not in _GO_WITH_FROM:
+        if option.name in stated().on_command_line and option.name not in _GO_WITH_FROM:
             raise UsageError(f"--from runs nothing, so {option.opts[-1]} does not go with it")
-
-
-def _run(
-    old: _Side,
-    new: _Side,
-    selection: SelectionRequest,
-    settings: Settings,
-    judging: bool,
-    policy: Policy,
-    out: Path,
-) -> Gate:
-    from matgate.gate.decision import decide_alone
-    from matgate.gate.running import GateRun, storing
-    from matgate.reports.terminal import show_progress
-
-    specs, bundles = [old.spec, new.spec], [old.bundle, new.bundle]
-    if not ((all(specs) and not any(bundles)) or (all(bundles) and not any(specs))):
-        raise UsageError(
-            "give --baseline and --candidate, or --baseline-bundle and --candidate-bundle, or --from"
-        )
-    with storing(out) as store, show_progress() as progress:
-        if not new.bundle:
-            store.update(runner=selection.runner)
-        baseline, candidate = (side.workload(selection, settings, judging) for side in (old, new))
-        GateRun(baseline, candidate, policy, store, progress).run()
-    return decide_alone(out, policy)

@@ -22,9 +22,9 @@ from matgate.errors import ExitCode, NoVerdict, UsageError, unknown_name
 def command(name: str, plan: Path) -> None:
     """Do one of the jobs that `matgate plan` listed."""
     from matgate.gate.decision import why_to_repeat
+    from matgate.records.plan import read_plan
     from matgate.reports.actions import commands_stopped
     from matgate.reports.terminal import as_plain_text
-    from matgate.workflows.plan_file import read_plan
 
     jobs = {job.name: job for job in read_plan(plan).jobs}
     if name not in jobs:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from matgate.cli.options import cache_option, iree_options, selection_options
-from matgate.cli.requests import IreeRequest, SelectionRequest
+from matgate.requests import IreeRequest, SelectionRequest
 
 
 @click.command("list")
@@ -16,5 +16,11 @@ def command(selection: SelectionRequest, iree: IreeRequest, cache: Path | None, 
 
     They are the same for every IREE: one that a version cannot take is a skip when it is run.
     """
-    selected = selection.select(cache, "benchmarks" if benchmarks else "cases")
-    click.echo("\n".join(case.id for case in selected.cases))
+    from matgate.cases.choosing import choose_cases
+    from matgate.cases.folder import open_suites
+
+    sections = choose_cases(
+        selection, open_suites(selection.source, cache), ["benchmarks" if benchmarks else "cases"]
+    )
+    [(cases, _)] = sections.values()
+    click.echo("\n".join(case.id for case in cases))

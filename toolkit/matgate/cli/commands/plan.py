@@ -50,13 +50,13 @@ def command(
     """
     import msgspec
 
-    from matgate.caches import cache_folder
+    from matgate.caches.folder import cache_folder
     from matgate.cases.folder import open_suites
     from matgate.files import discard_below, require_free, set_aside, write_json
+    from matgate.records.plan import PLAN_FILE, Product, products
     from matgate.reports import actions
     from matgate.workflows.machines import hosted_only, may_be_a_forks, read_machines
     from matgate.workflows.pinning import pin_package, pin_suites
-    from matgate.workflows.plan_file import PLAN_FILE, Product, products
     from matgate.workflows.planner import Planner
 
     set_aside(out / PLAN_FILE)

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from matgate.cli.options import FOLDER, iree_options, results_option, run_settings, selection_options
-from matgate.cli.requests import IreeRequest, SelectionRequest
 from matgate.errors import ExitCode
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
 
@@ -32,17 +32,19 @@ def command(
 
     Of several cases, the smallest that fails is taken.
     """
-    from matgate.cli.named_cases import select_named
-    from matgate.pipeline import Run
+    from matgate.cases.folder import open_suites
     from matgate.reports.terminal import as_plain_text
     from matgate.streams import tell
     from matgate.triage.repro import REPORT, find_failure, unused_folder, write_repro
     from matgate.triage.script import SCRIPT
     from matgate.triage.shrink import shrink
+    from matgate.workloads.named_cases import choose_named
+    from matgate.workloads.sources import Order, compiling_run
 
-    selected = select_named(selection, settings.cache, results)
-    failure = find_failure(Run(selected.runner, iree.resolve(settings), settings), selected.cases)
-    original = failure.result.axes
+    folder = open_suites(selection.source, settings.cache)
+    cases = choose_named(selection, folder, results)
+    failure = find_failure(compiling_run(Order(selection, iree, settings, judging=False), folder), cases)
+    original = failure.case
     if shrinking:
         tell(f"shrinking {original.id}")
         failure, finished = shrink(failure, shrink_seconds)

@@ -12,15 +12,15 @@ from matgate.cli.options import (
     out_option,
     run_settings,
     selection_options,
+    stated,
 )
 from matgate.cli.publishing import Publishing
-from matgate.cli.requests import IreeRequest, SelectionRequest
-from matgate.errors import UsageError
+from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
 
 def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
-    from matgate.verdicts.recorder import output_folder
+    from matgate.pipeline.recorder import output_folder
 
     return output_folder(out, continuing=bool(given.get("resume") or given.get("last_failed")))
 
@@ -52,33 +52,14 @@ def command(
 
     SUITE is a shipped suite's name or a file's path. The default is smoke.
     """
-    from matgate.cli import earlier
-    from matgate.cli.sources import from_bundle, from_suites
     from matgate.reports.terminal import show_progress, summary
+    from matgate.workloads.continuing import run_cases
+    from matgate.workloads.sources import Order
 
+    order = Order(selection, iree, settings, not no_expectations, bundle, stated())
     with show_progress() as progress:
-        previous, was_last = None, False
-        if resume or last_failed:
-            previous, was_last = earlier.read_last_run(
-                out, bool(selection.targets or selection.axes or bundle)
-            )
-        if last_failed and not previous:
-            raise UsageError(f"--last-failed needs an earlier run, and {out} has none")
-        recalled = previous if was_last else None
-        if recalled and not bundle:
-            selection, iree, settings = earlier.recall(recalled, selection, iree, settings)
-        if previous and last_failed:
-            selection = earlier.only_unsettled(previous, selection)
-        judging = not no_expectations and (recalled is None or recalled.options.expectations)
-        if bundle:
-            workload = from_bundle(bundle, selection, iree, settings, judging, ("cases",))
-        else:
-            workload = from_suites(selection, iree, settings, judging, ("cases",))
-        run, (cases, record) = workload.run, workload.sections["cases"]
-        strict = strict or bool(recalled and recalled.options.strict)
-        opening = run.opening(cases, record, expectations=judging, strict=strict)
-        if previous and not last_failed and (was_last or not earlier.differences(previous, opening)):
-            opening = earlier.resume(previous, opening, run.expectations)
-        results = run.record(cases, out, opening, progress, exit_first)
+        results = run_cases(
+            order, out, progress, strict=strict, exit_first=exit_first, resume=resume, last_failed=last_failed
+        )
     click.echo(summary(results))
     sys.exit(results.exit_code)

@@ -1,0 +1,82 @@
+"""What to compile for a case: its function and its final flags, or why it cannot apply."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from matgate.cases.flags import flag_name, merge_flags
+from matgate.cases.runner import Runner
+from matgate.families.case import Case
+from matgate.families.table import parse_id
+from matgate.mlir.function import Function, write_function
+from matgate.versions import VersionRange
+
+# Integers, so that no flag about precision can make it fail.
+CANARY = parse_id("2x2x2-i32_i32")
+
+
+@dataclass(frozen=True)
+class CompileUnit:
+    """One function to compile. Cases with equal units share it."""
+
+    function: Function
+    flags: tuple[str, ...]
+    evidence: tuple[str, ...] = ()
+
+
+class Recipe:
+    def __init__(self, case: Case, runner: Runner, version: str, flags: tuple[str, ...] = ()) -> None:
+        self.case = case
+        self.program = case.program()
+        self.variant = runner.variants[case.variant]
+        self.allowance = runner.rounding_units.get(case.types, 0)
+        runners_flags = merge_flags(runner.flags.at(version))
+        self.flags = merge_flags(runners_flags, self.variant.flags.at(version), case.flags, flags)
+        if runner.cpu_stand_in and _cpu_flags(self.flags) == _cpu_flags(runners_flags):
+            self.flags = merge_flags(self.flags, runner.cpu_stand_in)
+        self._version = version
+
+    @cached_property
+    def skip_reason(self) -> str | None:
+        if self._version not in self.variant.iree:
+            return f"variant {self.case.variant} needs IREE {self.variant.iree}"
+        if self.variant.schedule and not self.variant.schedule.at(self._version):
+            return f"variant {self.case.variant} has no schedule for IREE {self._version}"
+        for tensor in self.program.graph.inputs:
+            element = tensor.element
+            if self._version not in _from_release(element.since):
+                return f"{element.name} needs IREE {element.since} or later"
+            if element.is_packed and tensor.shape[-1] * element.bits % 8:
+                return f"{tensor.name} rows of {tensor.shape[-1]} x {element.name} do not fill whole bytes"
+        return None
+
+    @cached_property
+    def constants(self) -> dict[str, bytes]:
+        if not self.program.graph.constants:
+            return {}
+        from matgate.oracle.data.draw import draw_calls  # Most builds can do without NumPy.
+
+        first_call = next(draw_calls(self.program, self.allowance))
+        return first_call.constants()
+
+    @cached_property
+    def unit(self) -> CompileUnit:
+        schedule = self.variant.schedule.at(self._version)[-1] if self.variant.schedule else None
+        function = write_function(self.program.graph, self._version, self.constants, schedule)
+        return CompileUnit(function, self.flags, self.case.evidence)
+
+
+def canary_recipe(runner: Runner, version: str, flags: tuple[str, ...]) -> Recipe:
+    """Of the user's flags it takes only those that change the runner's target."""
+    own = {flag_name(flag) for flag in runner.flags.at(version)}
+    retargeting = [flag for flag in flags if flag_name(flag) in own or _cpu_flags([flag])]
+    return Recipe(CANARY, runner, version, tuple(retargeting))
+
+
+def _cpu_flags(flags: Iterable[str]) -> list[str]:
+    return [flag for flag in flags if flag_name(flag).startswith("iree-llvmcpu-target-")]
+
+
+@cache
+def _from_release(release: str) -> VersionRange:
+    return VersionRange.parse(f">={release}")

@@ -1,0 +1,1 @@
+"""Ways to call a compiled function: buffers in, buffers out."""

@@ -1,0 +1,110 @@
+"""Checking one case on a device: its calls, and each result of each against the reference."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+import numpy as np
+from msgspec import structs
+
+from matgate.devices.device import Buffer, Device, Reply
+from matgate.execute.buffers import argument_buffers
+from matgate.execute.messages import CheckRequest
+from matgate.families.table import load_case
+from matgate.oracle.compare import find_wrong
+from matgate.oracle.data.draw import draw_calls
+from matgate.oracle.evaluator import Evaluator
+from matgate.oracle.inputs import Inputs
+from matgate.oracle.mismatch import measure_mismatch
+from matgate.oracle.numbers import dtype
+from matgate.oracle.window import describe_mismatch
+from matgate.records.manifest import digest_constants
+from matgate.records.observation import PASSED, Observation, errored, failed_at
+
+InIree = Callable[[], AbstractContextManager[None]]  # Marks the time for which IREE is in charge.
+
+
+class CaseCheck:
+    def __init__(self, request: CheckRequest, device: Device, in_iree: InIree) -> None:
+        self._request = request
+        self._device = device
+        self._in_iree = in_iree
+        self._program = load_case(request.built.axes).program()
+
+    def run(self) -> Observation:
+        """Raises what the device raises."""
+        request = self._request
+        verdict = PASSED
+        for repetition in range(request.repeat):
+            for inputs in draw_calls(self._program, request.built.allowance, repetition):
+                if digest_constants(inputs.constants()) != request.built.constants:
+                    return errored("the bundle's baked constants are not those that this matgate generates")
+                observation = self._check_call(inputs)
+                del inputs  # Or a large case would be in memory twice.
+                if observation.observed == "fail" and repetition:
+                    note = f"\nThis was call {repetition + 1} of {request.repeat}."
+                    observation = structs.replace(observation, message=observation.message + note)
+                if observation.stage == "compare":
+                    return observation
+                # A changed argument may be a known fault, which must not hide wrong values in a later call.
+                if verdict is PASSED:
+                    verdict = observation
+        return verdict
+
+    def _check_call(self, inputs: Inputs) -> Observation:
+        observation = self._call_and_judge(inputs)
+        if not observation.mismatch or self._request.hardware != "cpu":
+            return observation
+        # A kernel that reads what it never wrote gives another wrong answer each time. Rules and the gate
+        # must know a fault by its answer, so it is asked for again, without such leftovers.
+        with self._device.cleared_memory():
+            again = self._call_and_judge(inputs)
+        return again if again.mismatch else observation
+
+    def _call_and_judge(self, inputs: Inputs) -> Observation:
+        program, request = self._program, self._request
+        arguments = argument_buffers(inputs)
+        # A simple pattern can give the same result twice, and the allocator reuses buffers. But a result
+        # may also be one of the module's own constants.
+        scrub = bool(program.patterns) and not program.graph.constants
+        with self._in_iree():
+            reply = self._device.call(
+                request.module,
+                request.built.function,
+                list(arguments.values()),
+                read_back=program.must_keep_arguments,
+                scrub=scrub,
+            )
+        changed = _changed_arguments(arguments, reply) if program.must_keep_arguments else []
+        del arguments
+        if wrong := judge_results(inputs, reply.results, request.window):
+            return wrong
+        if changed:
+            return failed_at("inputs", f"the call changed its argument: {', '.join(changed)}")
+        return PASSED
+
+
+def judge_results(inputs: Inputs, results: list[Buffer], window: int) -> Observation | None:
+    """The failure of the first result that is wrong, if any is."""
+    tensors = inputs.graph.results
+    if len(results) != len(tensors):
+        return failed_at("compare", f"wrong number of results: {len(results)}, not {len(tensors)}")
+    evaluator = Evaluator(inputs)
+    for tensor, buffer in zip(tensors, results, strict=True):
+        if buffer.shape != tensor.shape:
+            return failed_at("compare", f"wrong shape: {list(buffer.shape)}, not {list(tensor.shape)}")
+        if buffer.element is not tensor.element.carrier:
+            return failed_at("compare", f"wrong element type: the result is not {tensor.element.name}")
+        result = buffer.octets.view(dtype(tensor.element)).reshape(tensor.shape)
+        wrong = find_wrong(evaluator, tensor, result)
+        if wrong is not None:
+            message = describe_mismatch(evaluator, tensor, result, wrong, window)
+            return failed_at("compare", message, measure_mismatch(evaluator, tensor, result, wrong))
+    return None
+
+
+def _changed_arguments(sent: dict[str, Buffer], reply: Reply) -> list[str]:
+    changed = []
+    for (name, before), after in zip(sent.items(), reply.arguments, strict=True):
+        if not np.array_equal(after, np.concatenate([before.octets, before.beyond])):
+            changed.append(name)
+    return changed

@@ -1,0 +1,1 @@
+"""The kinds of case. Each owns its axes, and turns a case into a graph."""

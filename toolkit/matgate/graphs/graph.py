@@ -1,0 +1,53 @@
+"""A graph, and a program: a graph with the data that it is called with."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from matgate.graphs.steps import Contraction, Step
+from matgate.graphs.tensor import Tensor
+
+
+@dataclass(frozen=True)
+class Graph:
+    inputs: tuple[Tensor, ...]  # Arguments in the order of the call, and constants among them.
+    steps: tuple[Step, ...]  # Each comes after those whose results it takes.
+    results: tuple[Tensor, ...]
+
+    @property
+    def arguments(self) -> list[Tensor]:
+        return [tensor for tensor in self.inputs if not tensor.is_constant]
+
+    @property
+    def constants(self) -> list[Tensor]:
+        return [tensor for tensor in self.inputs if tensor.is_constant]
+
+    @property
+    def contractions(self) -> list[Contraction]:
+        return [step for step in self.steps if isinstance(step, Contraction)]
+
+    @cached_property
+    def producers(self) -> dict[str, Step]:
+        """The steps, by the names of their results."""
+        return {step.result.name: step for step in self.steps}
+
+    @property
+    def terms(self) -> int:
+        """How many products one call sums."""
+        return sum(math.prod(step.product_sizes) for step in self.contractions)
+
+    @property
+    def elements(self) -> int:
+        """How many values cross one call, constants included."""
+        return sum(tensor.size for tensor in (*self.inputs, *self.results))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    graph: Graph
+    seed: int
+    data: str = "exact"  # The kind of random values: see docs/oracle.md.
+    # By name, inputs that hold `zero` or `identity`. With any entry, the others hold whole numbers.
+    patterns: Mapping[str, str] = field(default_factory=dict)
+    must_keep_arguments: bool = False

@@ -1,0 +1,154 @@
+"""The kinds of step that a graph is made of. Each gives one tensor."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from matgate.graphs.scalars import Read, Scalar, walk
+from matgate.graphs.tensor import Tensor
+
+Dims = tuple[str, ...]
+
+
+class LoopGroups(NamedTuple):
+    """A contraction's loops, sorted so that it is a batch of matrix products."""
+
+    batch: Dims
+    rows: Dims
+    columns: Dims
+    summed: Dims
+
+    @property
+    def of_lhs(self) -> tuple[Dims, Dims, Dims]:
+        return self.batch, self.rows, self.summed
+
+    @property
+    def of_rhs(self) -> tuple[Dims, Dims, Dims]:
+        return self.batch, self.columns, self.summed
+
+    @property
+    def of_result(self) -> tuple[Dims, Dims, Dims]:
+        return self.batch, self.rows, self.columns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contraction:
+    """`start + sum(lhs * rhs)` over the loops that the result lacks, computed in the result's type."""
+
+    result: Tensor
+    loops: Dims
+    lhs: Tensor
+    rhs: Tensor
+    scales: tuple[Tensor, ...] = ()  # None, or one for each operand, which multiplies it first.
+    start: Tensor | None = None  # Without one, zero.
+    # An operand's dimensions that are no loops, as sums of loops with factors: {"y": {"h": 2, "r": 1}}.
+    windows: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    is_generic: bool = False  # It is written as a generic op even where a named one could say it.
+
+    @property
+    def factors(self) -> tuple[Tensor, ...]:
+        return self.lhs, self.rhs, *self.scales
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return (*self.factors, self.start) if self.start else self.factors
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        known = self.lhs.sizes | self.rhs.sizes | self.result.sizes
+        return {loop: known[loop] for loop in self.loops}
+
+    @cached_property
+    def groups(self) -> LoopGroups:
+        in_lhs, in_rhs = self.loops_of(self.lhs), self.loops_of(self.rhs)
+        kept = [loop for loop in self.loops if loop in self.result.dims]
+        return LoopGroups(
+            batch=tuple(loop for loop in kept if loop in in_lhs and loop in in_rhs),
+            rows=tuple(loop for loop in kept if loop not in in_rhs),
+            columns=tuple(loop for loop in kept if loop not in in_lhs),
+            summed=tuple(loop for loop in self.loops if loop not in kept),
+        )
+
+    @cached_property
+    def product_sizes(self) -> tuple[int, ...]:
+        """The batch, M, N and K of the same work as a batch of matrix products."""
+        return tuple(math.prod(self.sizes[loop] for loop in group) for group in self.groups)
+
+    def loops_of(self, operand: Tensor) -> Dims:
+        return tuple(loop for dim in operand.dims for loop in self.windows.get(dim, [dim]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Map:
+    """One formula for each element."""
+
+    result: Tensor
+    loops: Dims
+    formula: Scalar
+
+    @cached_property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return tuple(dict.fromkeys(part.tensor for part in walk(self.formula) if isinstance(part, Read)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reduction:
+    """Combines the operand along the dimensions that the result lacks."""
+
+    result: Tensor
+    operand: Tensor
+    op: Literal["add", "multiply", "maximum", "minimum"]
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return (self.operand,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rearrangement:
+    """Moves elements and changes none. Transposing and broadcasting are a `Map` that only reads."""
+
+    result: Tensor
+    inputs: tuple[Tensor, ...]
+    op: str  # A key of REARRANGEMENTS.
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attention:
+    """`softmax(scale * query keyᵀ + mask) value`. Its dimensions' names tell what is summed over."""
+
+    result: Tensor
+    query: Tensor
+    key: Tensor
+    value: Tensor
+    scale: float
+    mask: Tensor | None = None
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        always = self.query, self.key, self.value
+        return (*always, self.mask) if self.mask else always
+
+
+Step = Contraction | Map | Reduction | Rearrangement | Attention
+
+
+def _slice(np: Any, shape: tuple[int, ...], source: Any, *, starts: list[int], strides: list[int]) -> Any:
+    open_ended = source[
+        tuple(slice(start, None, stride) for start, stride in zip(starts, strides, strict=True))
+    ]
+    return open_ended[tuple(map(slice, shape))]
+
+
+# Each takes the numpy module, the result's shape, the inputs and the step's parameters.
+REARRANGEMENTS: dict[str, Callable[..., Any]] = {
+    "slice": _slice,
+    "pad": lambda np, shape, source, *, widths, value=0: np.pad(source, widths, constant_values=value),
+    "concat": lambda np, shape, *sources, axis: np.concatenate(sources, axis),
+    "reverse": lambda np, shape, source, *, axes: np.flip(source, axes),
+    "reshape": lambda np, shape, source: source.reshape(shape),
+    "gather": lambda np, shape, source, indices, *, axis: np.take(source, indices, axis),
+}

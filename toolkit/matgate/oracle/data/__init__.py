@@ -1,0 +1,1 @@
+"""A program's inputs, from its seed alone."""

@@ -1,0 +1,67 @@
+"""Arrays whose dimensions have names: parts of them, and other orders."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from matgate.graphs.steps import Dims
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.numbers import Array
+
+Region = Mapping[str, slice]  # A part of any tensor, by dimension. One that it does not name is whole.
+MatrixDims = tuple[Dims, Dims, Dims]  # The dimensions that make a batch, its rows and its columns.
+
+BLOCK_ELEMENTS = 2**21  # Bounds the memory that checking takes.
+_BLOCK_SIDE = 2048
+
+
+def take(values: Array, dims: Dims, region: Region) -> Array:
+    # The ellipsis keeps a tensor of rank 0 an array.
+    index: tuple[Any, ...] = (*(region.get(dim, slice(None)) for dim in dims), ...)
+    part: Array = values[index]
+    return part
+
+
+def arranged(values: Array, dims: Dims, order: Dims) -> Array:
+    """With its dimensions in this order, and a size of 1 for each that it lacks."""
+    if dims == order:
+        return values
+    transposed = values.transpose([dims.index(dim) for dim in order if dim in dims])
+    return transposed[tuple(slice(None) if dim in dims else None for dim in order)]
+
+
+def as_matrices(values: Array, dims: Dims, groups: MatrixDims) -> Array:
+    """As [batch, rows, columns]."""
+    sizes = dict(zip(dims, values.shape, strict=True))
+    order = tuple(dim for group in groups for dim in group if dim in sizes)
+    return arranged(values, dims, order).reshape(matrices_shape(sizes, groups))
+
+
+def from_matrices(matrices: Array, sizes: Mapping[str, int], groups: MatrixDims) -> Array:
+    """The reverse of `as_matrices`, for a tensor whose dimensions have these sizes."""
+    order = tuple(dim for group in groups for dim in group if dim in sizes)
+    return arranged(matrices.reshape([sizes[dim] for dim in order]), order, tuple(sizes))
+
+
+def matrices_shape(sizes: Mapping[str, int], groups: MatrixDims) -> tuple[int, int, int]:
+    batch, rows, columns = (math.prod(sizes.get(dim, 1) for dim in group) for group in groups)
+    return batch, rows, columns
+
+
+def span(region: Region, dim: str, size: int) -> range:
+    return range(size)[region.get(dim, slice(None))]
+
+
+def blocks(tensor: Tensor) -> Iterator[Region]:
+    """Regions that cover the tensor once. They are near to square, which suits a product."""
+    if not tensor.size:
+        return
+    pieces = []
+    room = BLOCK_ELEMENTS
+    for dim, size in reversed(tensor.sizes.items()):
+        length = max(min(size, _BLOCK_SIDE, room), 1)
+        room //= length
+        pieces.append([(dim, slice(start, start + length)) for start in range(0, size, length)])
+    for combination in itertools.product(*reversed(pieces)):
+        yield dict(combination)

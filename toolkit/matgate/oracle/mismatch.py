@@ -1,0 +1,76 @@
+"""A wrong result as a record: how many elements are wrong, where, and which wrong answer it is."""
+
+import hashlib
+import itertools
+import math
+
+import numpy as np
+
+from matgate.graphs.graph import Graph
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.evaluator import Evaluator
+from matgate.oracle.layout import MatrixDims, as_matrices, blocks, take
+from matgate.oracle.numbers import Array
+from matgate.records.observation import Mismatch
+
+_PICTURE_CELLS = 32
+
+
+def matrix_dims(graph: Graph, tensor: Tensor) -> MatrixDims:
+    """How to lay a result out for people. After a product, rows are M and columns are N in every layout."""
+    for step in reversed(graph.contractions):
+        if set(step.result.dims) == set(tensor.dims):
+            return step.groups.of_result
+    return tensor.dims[:-2], tensor.dims[-2:-1], tensor.dims[-1:]
+
+
+def measure_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array) -> Mismatch:
+    marks = as_matrices(wrong, tensor.dims, matrix_dims(evaluator.inputs.graph, tensor))
+    _, rows, columns = marks.shape
+    return Mismatch(
+        wrong=int(np.count_nonzero(wrong)),
+        total=wrong.size,
+        rows=rows,
+        columns=columns,
+        picture=_picture(marks.max(axis=0)),
+        digest=_digest(result, wrong),
+        largest_error=_largest_error(evaluator, tensor, result, wrong),
+    )
+
+
+def _picture(marks: Array) -> list[str]:
+    row_edges, column_edges = (
+        np.linspace(0, size, min(size, _PICTURE_CELLS) + 1).astype(int) for size in marks.shape
+    )
+    picture = []
+    for top, bottom in itertools.pairwise(row_edges):
+        shares = [marks[top:bottom, left:right].mean() for left, right in itertools.pairwise(column_edges)]
+        picture.append("".join(str(math.ceil(9 * share)) for share in shares))
+    return picture
+
+
+def _digest(result: Array, wrong: Array) -> str:
+    values = result[wrong]
+    with np.errstate(invalid="ignore"):
+        is_nan = values != values
+    values[is_nan] = 0  # NaNs differ in their bits from one CPU to another.
+    digest = hashlib.sha256(np.packbits(wrong).data)
+    digest.update(values.tobytes())
+    digest.update(np.packbits(is_nan).data)
+    return digest.hexdigest()[:12]
+
+
+def _largest_error(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array) -> float | None:
+    largest = 0.0
+    for region in blocks(tensor):
+        marks = take(wrong, tensor.dims, region)
+        if not marks.any():
+            continue
+        expected = evaluator.estimate(tensor, region).values[marks]
+        actual = take(result, tensor.dims, region)[marks]
+        with np.errstate(all="ignore"):
+            error = float(np.abs(actual.astype(complex) - expected.astype(complex)).max())
+        if not math.isfinite(error):
+            return None
+        largest = max(largest, error)
+    return largest

@@ -1,0 +1,1 @@
+"""Every format that matgate stores, with its version and its migrations."""

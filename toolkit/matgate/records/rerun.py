@@ -1,0 +1,51 @@
+"""The command that runs one case again, as it ran before."""
+
+import shlex
+
+from matgate.records.iree import IreeInfo
+from matgate.records.results import CaseResult, Results
+from matgate.versions import parse_version
+
+
+def pinned_spec(iree: IreeInfo) -> str:
+    """A spec that still means the same package tomorrow."""
+    night = parse_version(iree.compiler).pre
+    if iree.spec == "stable":
+        return iree.compiler
+    if iree.spec == "nightly" and night:
+        return f"nightly:{night[1]}"
+    if iree.spec == "dev" and iree.commit:
+        return f"dev:{iree.commit}"
+    return iree.spec
+
+
+def rerun_command(results: Results, case: CaseResult) -> str:
+    iree = results.iree
+    spec = pinned_spec(iree) if iree.spec != "installed" else None
+    words = _case_words(results, case, {"--iree": spec, "--runtime": iree.runtime_spec})
+    if not results.options.expectations:
+        words.append("--no-expectations")
+    return shlex.join(["matgate", "bench" if results.selection.benchmarks else "run", *words])
+
+
+def bisect_command(results: Results, case: CaseResult, good: str, bad: str) -> str:
+    return shlex.join(["matgate", "bisect", *_case_words(results, case, {"--good": good, "--bad": bad})])
+
+
+def _case_words(results: Results, case: CaseResult, packages: dict[str, str | None]) -> list[str]:
+    options = results.options
+    # Only its suite knows the flags behind a digest.
+    words = [*results.selection.suites, "--id", case.id] if "flags" in case.axes else [case.id]
+    named = {
+        "--runner": results.runner if results.runner != "cpu" else None,
+        **packages,
+        "--suites": results.selection.source,
+        "--device": options.device,
+        "--repeat": str(options.repeat) if options.repeat > 1 else None,
+    }
+    words += [word for name, value in named.items() if value for word in (name, value)]
+    words += [f"--flag={flag}" for flag in options.flags]
+    words += [f"--run-flag={flag}" for flag in options.run_flags]
+    if options.compile_only:
+        words.append("--compile-only")
+    return words
