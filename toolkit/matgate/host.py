@@ -98,5 +98,6 @@ def _features() -> frozenset[str]:
     return frozenset(map(_plain, [platform.machine().replace("arm64", "aarch64"), *listed]))
 
 
+@cache
 def _plain(name: str) -> str:
     return re.sub(r"[._-]", "", name.lower())

@@ -1,5 +1,7 @@
 """The `matgate` command: finds the subcommands, and turns errors into exit codes."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -45,6 +47,9 @@ def matgate() -> None:
 
 
 def main() -> NoReturn:
+    # Cases and results hold no cycles. Looking for them would slow long lists, and every exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     protect_streams()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

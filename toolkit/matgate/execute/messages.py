@@ -7,10 +7,6 @@ from msgspec import Struct
 from matgate.packages.toolchain import Runtime
 from matgate.records.manifest import BuiltCase, Hardware
 
-# A worker sends these around all that IREE does, so that only what happens between them is held against it.
-ENTERING_IREE = "entering"
-LEFT_IREE = "left"
-
 
 class OpenRequest(Struct, frozen=True):
     runtime: Runtime

@@ -1,7 +1,6 @@
 """Running a bundle's cases on a pool of workers."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from typing import Self
 from msgspec import structs
 
 from matgate.errors import NoVerdict
+from matgate.execute.backlog import Backlog
 from matgate.execute.memory import bytes_available, bytes_needed
 from matgate.execute.messages import CheckRequest, Opened, OpenRequest
 from matgate.execute.worker import Worker
@@ -91,8 +91,8 @@ class Pool:
                 ordinary.append(entry)
         if not self._on_cpu:
             self._drop_unfit_devices(bundle)
-        # A worker keeps one module loaded. Large cases go first, so that small ones fill the end.
-        ordinary.sort(key=lambda entry: (entry.module, -bytes_needed(load_case(entry.axes))))
+        # Large cases go first, so that small ones fill the end.
+        ordinary.sort(key=lambda entry: load_case(entry.axes).tensor_bytes, reverse=True)
         yield from self._share(bundle, ordinary, self._workers)
         yield from self._share(bundle, huge, self._workers[:1])
 
@@ -153,7 +153,7 @@ class Pool:
         )
 
     def _share(self, bundle: Bundle, entries: list[BuiltCase], workers: list[Worker]) -> Iterator[CaseResult]:
-        waiting = deque(entries)
+        waiting = Backlog(entries)
         finished: SimpleQueue[CaseResult | None] = SimpleQueue()
         shifts = [self._threads.submit(self._work, worker, bundle, waiting, finished) for worker in workers]
         for shift in shifts:
@@ -168,16 +168,12 @@ class Pool:
         self,
         worker: Worker,
         bundle: Bundle,
-        waiting: deque[BuiltCase],
+        waiting: Backlog,
         finished: SimpleQueue[CaseResult | None],
     ) -> str | None:
         """Takes cases until there is none, or until its device is sick. Then it says how."""
         settings = self._settings
-        while True:
-            try:
-                entry = waiting.popleft()
-            except IndexError:
-                return None
+        for entry in waiting:
             started = time.perf_counter()
             observation = worker.check(self._request(bundle, entry, settings.repeat), settings.timeout)
             seconds = time.perf_counter() - started
@@ -188,6 +184,7 @@ class Pool:
                     finished.put(result_of(entry, errored(f"{sickness}\nBefore: {observation.message}")))
                     return sickness
             finished.put(result_of(entry, observation, seconds))
+        return None
 
 
 def _refusal(entry: BuiltCase, bundle: Bundle) -> Observation | None:

@@ -5,15 +5,18 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
-from matgate.execute.messages import ENTERING_IREE, CheckRequest, Opened, OpenRequest
+from matgate.execute.messages import CheckRequest, Opened, OpenRequest
+from matgate.execute.stopwatch import STOPWATCH_BYTES, Stopwatch
 from matgate.processes import Children, describe_exit, killed_from_outside
 from matgate.records.observation import Observation, errored, failed_at
 
 _OPEN_SECONDS = 60
 _ORACLE_SECONDS = 3600
+_POLL_SECONDS = 0.25
 # There is a worker for each core, so BLAS must not start threads of its own.
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -42,7 +45,7 @@ class Worker:
         if self._stopped:
             self._start()
         if self._opened is None:
-            reply = self._receive(_OPEN_SECONDS, in_iree=False)
+            reply = self._receive(_OPEN_SECONDS, _OPEN_SECONDS)
             assert isinstance(reply, Opened | Observation)
             self._opened = reply
         return self._opened
@@ -51,9 +54,7 @@ class Worker:
         if isinstance(opened := self.ready(), Observation):
             return opened
         self._send(request)
-        in_iree = False
-        while isinstance(reply := self._receive(timeout if in_iree else _ORACLE_SECONDS, in_iree), str):
-            in_iree = reply == ENTERING_IREE
+        reply = self._receive(_ORACLE_SECONDS, timeout)
         assert isinstance(reply, Observation)
         return reply
 
@@ -67,10 +68,13 @@ class Worker:
         self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         ours, theirs = socket.socketpair()
         self._connection = self._resources.enter_context(Connection(ours.detach()))
-        with theirs:
+        with theirs, tempfile.TemporaryFile() as shared:
+            shared.truncate(STOPWATCH_BYTES)
+            self._stopwatch = Stopwatch(shared.fileno())
+            descriptors = [theirs.fileno(), shared.fileno()]
             starting = self._children.start(
-                [sys.executable, "-P", "-m", "matgate.execute.worker_main", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
+                [sys.executable, "-P", "-m", "matgate.execute.worker_main", *map(str, descriptors)],
+                pass_fds=descriptors,
                 env=os.environ | _ENVIRONMENT,
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
@@ -85,11 +89,17 @@ class Worker:
         except ConnectionError:
             return  # It has died, and `_receive` will say how.
 
-    def _receive(self, timeout: float, in_iree: bool) -> object:
+    def _receive(self, own_seconds: float, iree_seconds: float) -> object:
+        """`iree_seconds` limits each call into IREE, and `own_seconds` the whole wait outside one."""
+        started = time.monotonic()
         try:
-            if self._connection.poll(timeout):
-                return self._connection.recv()
-            problem = f"timed out after {timeout:g} s"
+            while not self._connection.poll(min(iree_seconds, _POLL_SECONDS)):
+                in_iree = self._stopwatch.seconds
+                if in_iree is not None and in_iree > iree_seconds:
+                    return self._give_up(f"timed out after {iree_seconds:g} s", blame_iree=True)
+                if in_iree is None and time.monotonic() - started > own_seconds:
+                    return self._give_up(f"timed out after {own_seconds:g} s", blame_iree=False)
+            return self._connection.recv()
         except (EOFError, ConnectionError):
             code = self._process.wait()
             self._log.seek(0)
@@ -97,6 +107,8 @@ class Worker:
             killed = killed_from_outside(code)
             verb = "was killed by" if killed else "crashed with"
             problem = f"{verb} {describe_exit(code)}\n{last_words}".strip()
-            in_iree = in_iree and not killed
+            return self._give_up(problem, blame_iree=self._stopwatch.seconds is not None and not killed)
+
+    def _give_up(self, problem: str, blame_iree: bool) -> Observation:
         self.stop()
-        return failed_at("run", f"the call {problem}") if in_iree else errored(f"the worker {problem}")
+        return failed_at("run", f"the call {problem}") if blame_iree else errored(f"the worker {problem}")

@@ -4,13 +4,12 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from multiprocessing.connection import Connection
 
 from matgate.devices.device import Device, IreeFailed, Unsupported
 from matgate.execute.checking import CaseCheck
-from matgate.execute.messages import ENTERING_IREE, LEFT_IREE, CheckRequest, Opened, OpenRequest
+from matgate.execute.messages import CheckRequest, Opened, OpenRequest
+from matgate.execute.stopwatch import Stopwatch
 from matgate.families.table import load_case
 from matgate.records.observation import Observation, errored, failed_at, skipped
 
@@ -19,7 +18,7 @@ _OUT_OF_MEMORY = re.compile(r"OUT_OF_MEMORY|OutOfMemory|RESOURCE_EXHAUSTED; (sys
 _SMALL_CASE_BYTES = 1_000_000
 
 
-def serve(parent: Connection) -> None:
+def serve(parent: Connection, stopwatch: Stopwatch) -> None:
     try:
         device = _open(parent.recv())
         parent.send(Opened(device.siblings()))
@@ -27,7 +26,7 @@ def serve(parent: Connection) -> None:
         parent.send(errored(str(error)))
         return
     while True:
-        parent.send(_observe(parent.recv(), device, parent))
+        parent.send(_observe(parent.recv(), device, stopwatch))
 
 
 def _open(request: OpenRequest) -> Device:
@@ -42,15 +41,9 @@ def _open(request: OpenRequest) -> Device:
     raise FileNotFoundError("this IREE has neither Python bindings nor iree-run-module")
 
 
-def _observe(request: CheckRequest, device: Device, parent: Connection) -> Observation:
-    @contextmanager
-    def in_iree() -> Iterator[None]:
-        parent.send(ENTERING_IREE)
-        yield
-        parent.send(LEFT_IREE)
-
+def _observe(request: CheckRequest, device: Device, stopwatch: Stopwatch) -> Observation:
     try:
-        return CaseCheck(request, device, in_iree).run()
+        return CaseCheck(request, device, stopwatch.in_iree).run()
     except Unsupported as error:
         return skipped(str(error))
     except IreeFailed as error:
@@ -64,6 +57,7 @@ def _observe(request: CheckRequest, device: Device, parent: Connection) -> Obser
 
 if __name__ == "__main__":
     try:
-        serve(Connection(int(sys.argv[1])))
+        connection, stopwatch = map(int, sys.argv[1:])
+        serve(Connection(connection), Stopwatch(stopwatch))
     finally:
         os._exit(0)  # Tearing down a device can crash or hang, and nothing depends on it.

@@ -24,18 +24,19 @@ class Expectations:
         return any(rule.answers and rule.resembles(result) for rule in self._rules)
 
     def judge(self, result: CaseResult, target: list[str] | None = None) -> CaseResult:
+        case = load_case(result.axes)
         for rule in self._rules:
-            outcome = self._outcome(rule, result)
+            outcome = self._outcome(rule, case, result)
             if outcome and rule.holds_on(target):
                 return structs.replace(result, outcome=outcome, expectation=f"{rule.place}: {rule.reason}")
         hint = self._near_miss(result, target) if result.observed == "fail" else ""
         return structs.replace(result, outcome=result.observed, expectation=hint)
 
     @staticmethod
-    def _outcome(rule: Rule, result: CaseResult) -> Outcome | None:
+    def _outcome(rule: Rule, case: Case, result: CaseResult) -> Outcome | None:
         if result.observed == "fail":
             return "xfail" if rule.excuses(result) else None
-        return "xpass" if rule.is_disproved_by(result) and rule.covers(load_case(result.axes)) else None
+        return "xpass" if rule.is_disproved_by(result) and rule.covers(case) else None
 
     def _near_miss(self, result: CaseResult, target: list[str] | None) -> str:
         for rule in self._rules:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 
@@ -36,7 +37,7 @@ class Element:
         """IREE packs only widths that are a power of two. A 6-bit value takes a whole byte."""
         return self.bits == 4
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         """One unpacked value takes this many bytes, which is a power of two."""
         whole_bytes = math.ceil(self.bits / 8)

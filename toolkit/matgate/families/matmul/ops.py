@@ -1,6 +1,7 @@
 """The products that this family has. A new one is one row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 MX_BLOCK = 32
 
@@ -15,7 +16,7 @@ class Op:
     weight: int = 1  # For exploring.
     is_scaled: bool = False  # Each block of MX_BLOCK values along K has a scale.
 
-    @property
+    @cached_property
     def sized_dims(self) -> str:
         return "".join(dim for dim in "bmnk" if dim in self.lhs + self.rhs)
 
