@@ -148,6 +148,14 @@ def act(session: nox.Session) -> None:
 
 
 @nox.session
+def mutation(session: nox.Session) -> None:
+    """Measure how many random faults the default data catches."""
+    install_project(session, "test")
+    environment = {"PYTHONPATH": "tools", "OPENBLAS_NUM_THREADS": "1"}
+    session.run("python", "-m", "mutation", *session.posargs, env=environment)
+
+
+@nox.session
 def speed(session: nox.Session) -> None:
     """Measure matgate's own speed."""
     install_project(session, "test")

@@ -9,7 +9,7 @@ from matgate.oracle.data.draw import draw_calls
 from matgate.records.selection import SECTIONS
 
 # Other inputs need a new GENERATOR_VERSION, and new `answers` in the rules for wrong answers.
-PINNED = {"ids": "5afcbe0f4c1b7faa", "mlir": "ed5aada5a4596619", "inputs": "90de08d698bc58f9"}
+PINNED = {"ids": "68ac074c32bbfde8", "mlir": "daf620388123b8aa", "inputs": "8c5d4314ed3fc186"}
 
 
 def test_full_is_what_it_was():

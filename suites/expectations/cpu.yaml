@@ -9,19 +9,19 @@ rules:
     iree: ">=3.9, <3.11"
     reason: Data tiling gives `linalg.index` the indices within a tile.
     answers:
-      32x32x24-f32_f32-epilogue_tril-dt: [3ab8d0820d5a, 1c797367efe3]  # Tiles of 16 with AVX-512, else of 8.
+      32x32x24-f32_f32-epilogue_tril-dt: [84debb2e8372, 408415244fac]  # Tiles of 16 with AVX-512, else of 8.
   - match: {variants: vmvx_uk, types: f32_f32, k: ">64"}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: Too few workgroups pack VMVX's operands, so only the start of K is summed.
     answers:
-      2x3x65-f32_f32-dynamic-vmvx_uk: 0282a5ca427d
-      21x19x65-f32_f32-dynamic-vmvx_uk: e955c0959739
-      21x19x127-f32_f32-dynamic-vmvx_uk: c15408c8ff58
-      21x19x128-f32_f32-dynamic-vmvx_uk: ad76f25f567a
-      21x19x129-f32_f32-dynamic-vmvx_uk: c55f672b97f9
-      123x89x456-f32_f32-dynamic-init_acc-vmvx_uk-with_vmvx.mmt4d: f98a3003f32d
+      2x3x65-f32_f32-dynamic-vmvx_uk: 4ea57d10d1e5
+      21x19x65-f32_f32-dynamic-vmvx_uk: d81611b691b9
+      21x19x127-f32_f32-dynamic-vmvx_uk: 3a80804f4ac6
+      21x19x128-f32_f32-dynamic-vmvx_uk: bd4e6a551064
+      21x19x129-f32_f32-dynamic-vmvx_uk: 6b2c98593161
+      123x89x456-f32_f32-dynamic-init_acc-vmvx_uk-with_vmvx.mmt4d: 08d09850bd5e
   - match: {variants: vmvx_uk, types: i8_i32, k: ">128"}
     stage: compare
     message: wrong values
@@ -29,8 +29,8 @@ rules:
     cpu_features: x86_64
     reason: Too few workgroups pack VMVX's operands, so only the start of K is summed.
     answers:
-      21x19x129-i8_i32-dynamic-vmvx_uk: 289a8789b265
-      123x89x456-i8_i32-dynamic-init_acc-vmvx_uk-with_vmvx.mmt4d: a879391a821a
+      21x19x129-i8_i32-dynamic-vmvx_uk: 4a7f7b4d8277
+      123x89x456-i8_i32-dynamic-init_acc-vmvx_uk-with_vmvx.mmt4d: 2733f5e0b462
   - match: {init: acc, check: inputs, epilogue: none, weights: argument, variants: [default, O3]}
     stage: inputs
     message: "changed its argument: acc$"
@@ -41,13 +41,21 @@ rules:
     message: "changed its argument: acc$"
     iree: ">=3.12"
     reason: A bias of the result's own shape is overwritten as an accumulator is.
-  - match: {types: f16_f64, epilogue: narrow}
+  - match: {types: [f16_f64, bf16_f64], epilogue: narrow}
     stage: compare
     message: wrong values
     iree: ">=3.12"
-    reason: f64 is rounded to f16 twice, by way of f32.
+    reason: f64 is rounded to 16 bits twice, by way of f32.
     answers:
-      512x512x8-f16_f64-epilogue_narrow-avx2: e264671d53ce
+      1x1x2-f16_f64-epilogue_narrow-avx2: f4c1551cd8e8
+      1x1x2-bf16_f64-epilogue_narrow-avx2: 2e7012bdee18
+  - match: {lhs: f8E4M3FN, epilogue: relu, data: special}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: The NaN of f8E4M3FN that has its sign bit set is read as -480.
+    answers:
+      1x2x1-f8E4M3FN_f32-epilogue_relu-data_special: acde21fb4f1f
 
   # Flags and shapes.
   - match: {variants: dt_late, op: matmul, dynamic: dynamic, init: acc, epilogue: none}

@@ -18,7 +18,7 @@ def before_use(value, user, *lines):
 
     def plant(text):
         line = next(line for line in text.splitlines() if user in line)
-        return text.replace(line, "\n".join([*lines, line.replace(value, "%bad")]))
+        return text.replace(line, "\n".join([*lines, re.sub(rf"{value}\b", "%bad", line)]))
 
     return plant
 
@@ -135,6 +135,52 @@ def reads_past_the_end(text):
     return before_use("%sum", "return", sizes("f32"), each_element("%bad", "%sum", "f32", *body))(text)
 
 
+def changed_lhs(kind, *lines):
+    """`lines` turn %lhs_value into %bad."""
+    return before_use("%lhs_value", "%lhs_value_cast =" if kind == "bf16" else "%product =", *lines)
+
+
+def flushed(kind):
+    return changed_lhs(
+        kind,
+        f"%size = math.absf %lhs_value : {kind}",
+        f"%limit = arith.constant 0.0078125 : {kind} %nothing = arith.constant 0.0 : {kind}",
+        f"%is_small = arith.cmpf olt, %size, %limit : {kind}",
+        f"%bad = arith.select %is_small, %nothing, %lhs_value : {kind}",
+    )
+
+
+def one_term_dropped(kind):
+    """The last row's last k but one."""
+    skip = before_use(
+        "%new",
+        "linalg.yield %new",
+        "%row = linalg.index 0 : index %k = linalg.index 2 : index",
+        "%next_k = arith.addi %k, %c1 : index",
+        "%in_row = arith.cmpi eq, %row, %last_row : index %at_k = arith.cmpi eq, %next_k, %last_k : index",
+        "%hit = arith.andi %in_row, %at_k : i1",
+        f"%bad = arith.select %hit, %old, %new : {kind}",
+    )
+    return lambda text: skip(text).replace("%sum = ", sizes(kind) + "%sum = ")
+
+
+TIES_AWAY = before_use(
+    "%sum_value",
+    "%sum_value_cast =",
+    "%bits = arith.bitcast %sum_value : f32 to i32 %one = arith.constant 1 : i32",
+    "%sticky = arith.ori %bits, %one : i32 %bad = arith.bitcast %sticky : i32 to f32",
+)
+SATURATED = before_use(
+    "%new",
+    "linalg.yield %new",
+    "%wide_old = arith.extsi %old : i32 to i64 %wide_term = arith.extsi %product : i32 to i64",
+    "%wide = arith.addi %wide_old, %wide_term : i64",
+    "%low = arith.constant -2147483648 : i64 %high = arith.constant 2147483647 : i64",
+    "%floored = arith.maxsi %wide, %low : i64 %capped = arith.minsi %floored, %high : i64",
+    "%bad = arith.trunci %capped : i64 to i32",
+)
+
+
 @dataclass
 class Fault:
     plant: object
@@ -178,8 +224,8 @@ FAULTS = {
     ),
     "first k dropped": Fault(dropped(2, "%c0")),
     "last k dropped": Fault(dropped(2, "%last_k")),
-    "first k dropped in sparse data": Fault(dropped(2, "%c0", "bf16", "bf16"), "bf16_bf16"),
-    "last k dropped in sparse data": Fault(dropped(2, "%last_k", "bf16", "bf16"), "bf16_bf16"),
+    "first k dropped in a long bf16 sum": Fault(dropped(2, "%c0", "bf16", "bf16"), "bf16_bf16"),
+    "last k dropped in a long bf16 sum": Fault(dropped(2, "%last_k", "bf16", "bf16"), "bf16_bf16"),
     "last integer k dropped": Fault(dropped(2, "%last_k", "i8", "i32"), "i8_i32"),
     "tail row dropped": Fault(dropped(0, "%last_row"), case=WITH_ACC),
     "tail column dropped": Fault(dropped(1, "%last_column"), case=WITH_ACC),
@@ -214,6 +260,21 @@ FAULTS = {
     "wrong result shape": Fault(
         before_use("%sum", "return", sizes("f32"), rows_slice("%bad", "%sum", "%last_row", "%columns")),
         message="wrong shape",
+    ),
+    "f32 fractions lost": Fault(changed_lhs("f32", "%bad = math.trunc %lhs_value : f32")),
+    "bf16 fractions lost": Fault(changed_lhs("bf16", "%bad = math.trunc %lhs_value : bf16"), "bf16_f32"),
+    "small f32 values flushed": Fault(flushed("f32"), shapes=("1x1x1", *SMALL_UNALIGNED_LONG)),
+    "small bf16 values flushed": Fault(flushed("bf16"), "bf16_f32"),
+    "one term of a row dropped in bf16": Fault(one_term_dropped("bf16"), "bf16_bf16"),
+    "one term of a row dropped in f16": Fault(one_term_dropped("f16"), "f16_f16"),
+    "ties rounded away from zero": Fault(
+        TIES_AWAY, "f16_f32", ("1x1x1", *SMALL_UNALIGNED_LONG), "{shape}-{types}-dynamic-epilogue_narrow"
+    ),
+    "integer sums saturate": Fault(SATURATED, "i8_i32", ("1x1x1", *SMALL_UNALIGNED_LONG), WITH_ACC),
+    "relu left out": Fault(
+        replaced("%sum_value, %floor", "%sum_value, %sum_value"),
+        shapes=("1x1x37", *SMALL_UNALIGNED_LONG),
+        case="{shape}-{types}-dynamic-epilogue_relu",
     ),
     "read past an operand's end": Fault(reads_past_the_end),
 }

@@ -14,6 +14,15 @@ def wide(values):
     return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)
 
 
+def cast(values, element):
+    """ml_dtypes goes from f64 by way of f32. With the last bit set where that is inexact, it rounds once."""
+    if values.dtype == np.float64 and element.bits < 32:
+        single = values.astype(np.float32)
+        bits = single.view(np.uint32) - (np.abs(single) > np.abs(values))
+        values = np.where(np.isfinite(values), (bits | (single != values)).view(np.float32), single)
+    return values.astype(dtype(element))
+
+
 class Call:
     """One call of a matmul case. Its arrays have all of the dimensions b, m, n and k that they can have."""
 
@@ -35,9 +44,10 @@ class Call:
         return name in self.inputs.values
 
     def operand(self, side):
+        values = wide(cast(self[side], self.types.acc))
         if self.has(f"{side}_scales"):
-            return wide(self[side]) * wide(self[f"{side}_scales"]).repeat(32, -1)
-        return wide(self[side])
+            return values * wide(self[f"{side}_scales"]).repeat(32, -1)
+        return values
 
     def terms(self):
         """As [batch, m, n, k]."""
@@ -50,7 +60,7 @@ class Call:
         with np.errstate(all="ignore"):
             terms = self.terms().astype(kind)
             if flush:
-                terms[np.abs(wide(terms)) < 2.0**-126] = 0
+                terms[np.abs(wide(terms)) < (2.0**-1022 if kind == np.float64 else 2.0**-126)] = 0
             total = np.zeros(terms.shape[:3], kind)
             if self.has("acc"):
                 total += self["acc"]
@@ -67,7 +77,7 @@ class Call:
             case "tril":
                 return np.tril(total)
             case "narrow":
-                return total.astype(dtype(self.types.lhs))
+                return cast(total, self.types.lhs)
         return total
 
     def as_stored(self, values):

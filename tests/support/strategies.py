@@ -52,7 +52,11 @@ def cases(draw, types=ALL_TYPES, data=None, sizes=None, ks=None, ops=tuple(OPS))
         "weights": draw(st.sampled_from(["argument", "constant"])),
         "epilogue": draw(st.sampled_from(["none", "bias", "relu", "narrow", "tril"])),
         "form": draw(st.sampled_from(["named", "generic"])),
-        "data": draw(st.sampled_from(["exact", "real", "special"]) | PATTERNS if data is None else data),
+        "data": draw(
+            st.sampled_from(["exact", "exact", "exact", "small", "real", "special"]) | PATTERNS
+            if data is None
+            else data
+        ),
         "check": draw(st.sampled_from(["result", "inputs"])),
     }
     try:

@@ -37,7 +37,7 @@ def test_a_seed_gives_the_same_distinct_cases_across_all_axes():
 def test_most_epilogues_meet_each_variant_early():
     rounds = [cases for seed in range(10) for cases in itertools.islice(random_rounds(seed, CPU), 4)]
     assert all(len({case.variant for case in cases}) == 1 for cases in rounds)
-    assert statistics.mean(len({case["epilogue"] for case in cases}) for cases in rounds) > 4.2
+    assert statistics.mean(len({case["epilogue"] for case in cases}) for cases in rounds) > 4
 
 
 def test_suite_lines_give_their_cases_back(write):

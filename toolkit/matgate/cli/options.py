@@ -161,7 +161,7 @@ _RUNNING = (
         "--run-flag", "run_flags", type=parse_flag, metavar="FLAG", multiple=True, help="A runtime flag."
     ),
     _seconds("--timeout", Settings.timeout, "The time limit for one call."),
-    click.option("--repeat", type=click.IntRange(1), default=1, help="Calls of each case, to expose races."),
+    click.option("--repeat", type=click.IntRange(1), default=1, help="Checks of each case, to expose races."),
     click.option(
         "--window",
         type=click.IntRange(1),

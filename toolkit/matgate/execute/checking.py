@@ -1,24 +1,25 @@
 """Checking one case on a device: its calls, and each result of each against the reference."""
 
+import itertools
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from msgspec import structs
 
 from matgate.devices.device import Buffer, Device, Reply
-from matgate.execute.buffers import argument_buffers
+from matgate.execute.buffers import argument_buffers, stray_writes
 from matgate.execute.messages import CheckRequest
 from matgate.families.table import load_case
 from matgate.oracle.compare import find_wrong
-from matgate.oracle.data.draw import draw_calls
+from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Inputs
-from matgate.oracle.mismatch import measure_mismatch
+from matgate.oracle.mismatch import combined, measure_mismatch
 from matgate.oracle.numbers import dtype
 from matgate.oracle.window import describe_mismatch
 from matgate.records.manifest import digest_constants
-from matgate.records.observation import PASSED, Observation, errored, failed_at
+from matgate.records.observation import PASSED, Mismatch, Observation, errored, failed_at
 
 InIree = Callable[[], AbstractContextManager[None]]  # Marks the time for which IREE is in charge.
 
@@ -32,33 +33,43 @@ class CaseCheck:
 
     def run(self) -> Observation:
         """Raises what the device raises."""
-        request = self._request
+        built = self._request.built
         verdict = PASSED
-        for repetition in range(request.repeat):
-            for inputs in draw_calls(self._program, request.built.allowance, repetition):
-                if digest_constants(inputs.constants()) != request.built.constants:
-                    return errored("the bundle's baked constants are not those that this matgate generates")
-                observation = self._check_call(inputs)
-                del inputs  # Or a large case would be in memory twice.
-                if observation.observed == "fail" and repetition:
-                    note = f"\nThis was call {repetition + 1} of {request.repeat}."
-                    observation = structs.replace(observation, message=observation.message + note)
-                if observation.stage == "compare":
-                    return observation
-                # A changed argument may be a known fault, which must not hide wrong values in a later call.
-                if verdict is PASSED:
-                    verdict = observation
+        numbers = itertools.count()  # `enumerate` would keep a large case in memory twice.
+        for inputs in draw_calls(self._program, built.allowance, self._request.repeat):
+            if digest_constants(inputs.constants()) != built.constants:
+                return errored("the bundle's baked constants are not those that this matgate generates")
+            if verdict is PASSED and inputs.share_of_terms < 1:
+                verdict = structs.replace(PASSED, share_of_terms=inputs.share_of_terms)
+            observation = structs.replace(self._call_and_judge(inputs), call=next(numbers))
+            del inputs
+            if observation.stage == "compare":
+                return self._examine(observation) if observation.mismatch else observation
+            # A changed argument may be a known fault, which must not hide wrong values in a later call.
+            if observation.observed == "fail" and verdict.observed == "pass":
+                verdict = observation
         return verdict
 
-    def _check_call(self, inputs: Inputs) -> Observation:
-        observation = self._call_and_judge(inputs)
-        if not observation.mismatch or self._request.hardware != "cpu":
-            return observation
-        # A kernel that reads what it never wrote gives another wrong answer each time. Rules and the gate
-        # must know a fault by its answer, so it is asked for again, without such leftovers.
-        with self._device.cleared_memory():
-            again = self._call_and_judge(inputs)
-        return again if again.mismatch else observation
+    def _examine(self, first: Observation) -> Observation:
+        """Rules and the gate know a fault by its wrong answer, so that is taken from every call."""
+        shown = first
+        mismatches: dict[int, Mismatch] = {}
+        calls = draw_calls(self._program, self._request.built.allowance)
+        for number, observation in enumerate(map(self._call_afresh, calls)):
+            if observation.mismatch:
+                shown = shown if mismatches else structs.replace(observation, call=number)
+                mismatches[number] = observation.mismatch
+        if not mismatches:  # It comes and goes.
+            return first
+        if readable := draw_readable_call(self._program, self._request.built.allowance):
+            observation = self._call_afresh(readable)
+            shown = structs.replace(observation, call=None) if observation.mismatch else shown
+        return structs.replace(shown, mismatch=combined(mismatches))
+
+    def _call_afresh(self, inputs: Inputs) -> Observation:
+        """A kernel that reads what it never wrote would else give another wrong answer each time."""
+        with self._device.cleared_memory() if self._request.hardware == "cpu" else nullcontext():
+            return self._call_and_judge(inputs)
 
     def _call_and_judge(self, inputs: Inputs) -> Observation:
         program, request = self._program, self._request
@@ -76,8 +87,12 @@ class CaseCheck:
             )
         changed = _changed_arguments(arguments, reply) if program.must_keep_arguments else []
         del arguments
-        if wrong := judge_results(inputs, reply.results, request.window):
+        results = list(reply.results)
+        strays = stray_writes(results.pop()) if program.graph.is_guarded else []
+        if wrong := judge_results(inputs, results, request.window):
             return wrong
+        if strays:
+            return failed_at("inputs", "\n".join(["the call wrote outside its result", *strays]))
         if changed:
             return failed_at("inputs", f"the call changed its argument: {', '.join(changed)}")
         return PASSED

@@ -8,12 +8,17 @@ from functools import cached_property
 from matgate.graphs.steps import Contraction, Step
 from matgate.graphs.tensor import Tensor
 
+GUARD_BYTES = 65_536
+
 
 @dataclass(frozen=True)
 class Graph:
     inputs: tuple[Tensor, ...]  # Arguments in the order of the call, and constants among them.
     steps: tuple[Step, ...]  # Each comes after those whose results it takes.
     results: tuple[Tensor, ...]
+    # The first result is written into a buffer of the caller's, between two guards. That buffer is one more
+    # argument, and is given back as one more result.
+    is_guarded: bool = False
 
     @property
     def arguments(self) -> list[Tensor]:

@@ -14,6 +14,7 @@ class ScalarOp:
     compute: Callable[..., Any]
     linalg: dict[str, str]  # Its spelling in the body of a generic op, by the kind of its last operand.
     rounds: bool = False  # Its exact result may not fit its type.
+    clips: bool = False  # It hides the values on one side of a bound.
     compares: bool = False  # It gives a truth value.
 
 
@@ -33,10 +34,10 @@ SCALAR_OPS = {
         lambda np, a, b: a * b, _spelt("arith.mulf", "arith.muli", complexes="complex.mul"), rounds=True
     ),
     "maximum": ScalarOp(
-        lambda np, a, b: np.maximum(a, b), _spelt("arith.maximumf", "arith.maxsi", "arith.maxui")
+        lambda np, a, b: np.maximum(a, b), _spelt("arith.maximumf", "arith.maxsi", "arith.maxui"), clips=True
     ),
     "minimum": ScalarOp(
-        lambda np, a, b: np.minimum(a, b), _spelt("arith.minimumf", "arith.minsi", "arith.minui")
+        lambda np, a, b: np.minimum(a, b), _spelt("arith.minimumf", "arith.minsi", "arith.minui"), clips=True
     ),
     "greater": ScalarOp(
         lambda np, a, b: a > b, _spelt("arith.cmpf ogt,", "arith.cmpi sgt,", "arith.cmpi ugt,"), compares=True

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from matgate.graphs.graph import Graph
+from matgate.graphs.graph import GUARD_BYTES, Graph
 from matgate.graphs.steps import Contraction, Map
 from matgate.graphs.tensor import Tensor
 from matgate.mlir.named_ops import named_op
@@ -33,11 +33,21 @@ def write_function(
     for step in graph.steps:
         _STEP_WRITERS[type(step)](writer, step)
 
-    arguments = ", ".join(f"%{carrier_name(tensor)}: {carrier_type(tensor)}" for tensor in graph.arguments)
-    names = ", ".join(f"%{tensor.name}" for tensor in graph.results)
-    types = ", ".join(map(tensor_type, graph.results))
-    returned = f"({types})" if len(graph.results) > 1 else types
-    lines = [f"({arguments}) -> {returned} {{", *writer.lines, f"return {names} : {types}"]
+    arguments = [f"%{carrier_name(tensor)}: {carrier_type(tensor)}" for tensor in graph.arguments]
+    names = [f"%{tensor.name}" for tensor in graph.results]
+    types = [tensor_type(tensor) for tensor in graph.results]
+    if graph.is_guarded:
+        names[0] = writer.store_between_guards(graph.results[0])
+        arguments.append("%guarded: !hal.buffer_view")
+        names.append("%guarded")
+        types.append("!hal.buffer_view")
+    listed = ", ".join(types)
+    returned = f"({listed})" if len(types) > 1 else listed
+    lines = [
+        f"({', '.join(arguments)}) -> {returned} {{",
+        *writer.lines,
+        f"return {', '.join(names)} : {listed}",
+    ]
     rest = "\n  ".join(lines) + "\n}\n"
     name = f"f_{hashlib.sha256(rest.encode()).hexdigest()[:16]}"
     return Function(name, f"func.func @{name}{rest}")
@@ -85,6 +95,23 @@ class _Writer:
         maps = indexing_maps(step.loops, [*step.inputs, out])
         self._generic(step, maps, step.inputs, out, map_body(step), attributes=[])
 
+    def store_between_guards(self, result: Tensor) -> str:
+        """Makes the result's last dispatch write straight into the middle of %guarded."""
+        sizes = _braced(self._dynamic_sizes(result))
+        self._define("whole", "hal.buffer_view.buffer<%guarded : !hal.buffer_view> : !hal.buffer")
+        self._define("whole_length", "hal.buffer.length<%whole : !hal.buffer> : index")
+        self._define("guard", f"arith.constant {GUARD_BYTES} : index")
+        self._define("guards", f"arith.constant {2 * GUARD_BYTES} : index")
+        self._define("middle_length", "arith.subi %whole_length, %guards : index")
+        self._define(
+            "middle", "hal.buffer.subspan<%whole : !hal.buffer>[%guard, %middle_length] : !hal.buffer"
+        )
+        self._define(
+            "stored",
+            f"hal.tensor.alias %{result.name} : {tensor_type(result)}{sizes} to %middle : !hal.buffer",
+        )
+        return "%stored"
+
     def _define(self, name: str, text: str) -> None:
         self.lines.append(f"%{name} = {text}")
 
@@ -122,11 +149,15 @@ class _Writer:
         self._define(filled.name, f"{fill} -> {kind}")
         return filled
 
-    def _empty(self, name: str, like: Tensor) -> Tensor:
+    def _dynamic_sizes(self, like: Tensor) -> list[str]:
         sizes = []
         for dim in like.dynamic:
             source = next(tensor for tensor in self._graph.inputs if dim in tensor.dims)
             sizes.append(self._size(source, dim))
+        return sizes
+
+    def _empty(self, name: str, like: Tensor) -> Tensor:
+        sizes = self._dynamic_sizes(like)
         empty = replace(like, name=self._unique(name))
         self._define(empty.name, f"tensor.empty({', '.join(sizes)}) : {tensor_type(like)}")
         return empty

@@ -25,6 +25,7 @@ from matgate.oracle.numbers import Array, convert, dtype, rounded_to, rounding_u
 
 _LIMB_BITS = 16
 _F32_BITS = 24
+_WORTH_A_SEARCH = 20_000  # Elements.
 
 
 def contract(
@@ -33,18 +34,20 @@ def contract(
     """`factors` are whole, in the order of the step's. `start` is of the region."""
     if start and start.error is not None:
         raise NoBound(f"{step.result.name} starts from an inexact value")
-    sizes = {dim: len(span(region, dim, size)) for dim, size in step.result.sizes.items()}
-    groups = step.groups.of_result
-    shape = matrices_shape(sizes, groups)
-    addend = as_matrices(start.values, step.result.dims, groups) if start else None
+    dims, groups = step.result.dims, step.groups.of_result
+    region_shape = tuple(
+        len(span(region, dim, size)) for dim, size in zip(dims, step.result.shape, strict=True)
+    )
+    shape = matrices_shape(dims, region_shape, groups)
+    addend = as_matrices(start.values, dims, groups) if start else None
     stretches = _stretches(step, region, factors, lines=shape[0] * max(shape[1:]))
     if step.result.element.is_integer:
         values, error = _integer_sum(step, stretches, addend, shape), None
     else:
         values, error = _float_sum(step, stretches, addend, shape, accuracy)
-    return Estimate(
-        from_matrices(values, sizes, groups), None if error is None else from_matrices(error, sizes, groups)
-    )
+    if error is not None:
+        error = from_matrices(error, dims, region_shape, groups)
+    return Estimate(from_matrices(values, dims, region_shape, groups), error)
 
 
 class _Stretch(NamedTuple):
@@ -62,9 +65,10 @@ def _stretches(step: Contraction, region: Region, factors: list[Array], lines: i
         outermost, *inner = groups.summed
         inner_terms = math.prod(step.sizes[loop] for loop in inner)
         length = max(BLOCK_ELEMENTS // max(lines * inner_terms, 1), 1)
-        parts = [
-            {outermost: slice(first, first + length)} for first in range(0, step.sizes[outermost], length)
-        ]
+        if length < step.sizes[outermost]:
+            parts = [
+                {outermost: slice(first, first + length)} for first in range(0, step.sizes[outermost], length)
+            ]
 
     views = [_over_loops(step, tensor, values) for tensor, values in zip(step.factors, factors, strict=True)]
     sides = itertools.cycle([groups.of_lhs, groups.of_rhs])
@@ -102,8 +106,9 @@ def _float_sum(
     multiply = _product_with_specials if accuracy.has_specials else _product
     values = np.zeros(shape, working) if addend is None else addend.astype(working, order="C")
     magnitude = np.abs(values) if accuracy.rounding_units else None
-    for stretch in stretches:
-        lhs, rhs = _scaled(stretch.lhs, working), _scaled(stretch.rhs, working)
+    for stretch in stretches if accuracy.has_specials else map(_without_idle_ks, stretches):
+        lhs = _factor(stretch.lhs, step.lhs.element, acc, working)
+        rhs = _factor(stretch.rhs, step.rhs.element, acc, working)
         values += multiply(lhs, rhs)
         if magnitude is not None:
             magnitude += _product(np.abs(lhs), np.abs(rhs))
@@ -115,6 +120,20 @@ def _float_sum(
     return values, np.nan_to_num(error, nan=0)
 
 
+def _without_idle_ks(stretch: _Stretch) -> _Stretch:
+    """Many calls use a few ks alone. The others add nothing, as long as all values are finite."""
+    lhs, rhs = stretch.lhs[0], stretch.rhs[0]
+    if lhs.size + rhs.size < _WORTH_A_SEARCH:
+        return stretch
+    bits = lhs.view(f"u{lhs.itemsize}")
+    if bits[0, 0].all():
+        return stretch
+    used = np.flatnonzero(np.bitwise_or.reduce(bits, axis=(0, 1)))
+    if used.size > lhs.shape[-1] // 2:
+        return stretch
+    return _Stretch(*([values[..., used] for values in side] for side in stretch))
+
+
 def _working_type(acc: Element, accuracy: Accuracy) -> type[np.generic]:
     if acc.kind == "complex":
         return np.complex128
@@ -122,9 +141,13 @@ def _working_type(acc: Element, accuracy: Accuracy) -> type[np.generic]:
     return np.float32 if acc.bits <= 32 and accuracy.sums_are_exact else np.float64
 
 
-def _scaled(side: list[Array], working: type[np.generic]) -> Array:
-    operand, *scales = (convert(values, working) for values in side)
-    return operand * scales[0] if scales else operand
+def _factor(side: list[Array], element: Element, acc: Element, working: type[np.generic]) -> Array:
+    """An operand as it enters a product: cast to the accumulator's type, and scaled."""
+    operand, *scales = side
+    if element.precision > acc.precision:
+        operand = rounded_to(acc, operand)
+    operand = convert(operand, working)
+    return operand * convert(scales[0], working) if scales else operand
 
 
 def _product(lhs: Array, rhs: Array) -> Array:

@@ -23,6 +23,7 @@ class Inputs:
     graph: Graph
     values: Mapping[str, Array]  # By name, each in its tensor's shape.
     accuracy: Accuracy = field(default_factory=Accuracy)
+    share_of_terms: float = 1.0  # That this call and its like reach together. Below 1 if the budget ran out.
 
     def octets(self, tensor: Tensor) -> Array:
         return to_bytes(self.values[tensor.name], tensor.element)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from matgate.graphs.steps import Dims
@@ -10,6 +11,7 @@ from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import Array
 
 Region = Mapping[str, slice]  # A part of any tensor, by dimension. One that it does not name is whole.
+Shape = tuple[int, ...]
 MatrixDims = tuple[Dims, Dims, Dims]  # The dimensions that make a batch, its rows and its columns.
 
 BLOCK_ELEMENTS = 2**21  # Bounds the memory that checking takes.
@@ -17,6 +19,8 @@ _BLOCK_SIDE = 2048
 
 
 def take(values: Array, dims: Dims, region: Region) -> Array:
+    if not region:
+        return values
     # The ellipsis keeps a tensor of rank 0 an array.
     index: tuple[Any, ...] = (*(region.get(dim, slice(None)) for dim in dims), ...)
     part: Array = values[index]
@@ -33,20 +37,27 @@ def arranged(values: Array, dims: Dims, order: Dims) -> Array:
 
 def as_matrices(values: Array, dims: Dims, groups: MatrixDims) -> Array:
     """As [batch, rows, columns]."""
-    sizes = dict(zip(dims, values.shape, strict=True))
-    order = tuple(dim for group in groups for dim in group if dim in sizes)
-    return arranged(values, dims, order).reshape(matrices_shape(sizes, groups))
+    axes, shape = _folding(dims, values.shape, groups)
+    return values.transpose(axes).reshape(shape)
 
 
-def from_matrices(matrices: Array, sizes: Mapping[str, int], groups: MatrixDims) -> Array:
-    """The reverse of `as_matrices`, for a tensor whose dimensions have these sizes."""
-    order = tuple(dim for group in groups for dim in group if dim in sizes)
-    return arranged(matrices.reshape([sizes[dim] for dim in order]), order, tuple(sizes))
+def from_matrices(matrices: Array, dims: Dims, shape: Shape, groups: MatrixDims) -> Array:
+    """The reverse of `as_matrices`, for a tensor of this shape."""
+    axes, _ = _folding(dims, shape, groups)
+    unfolded = matrices.reshape([shape[axis] for axis in axes])
+    return unfolded.transpose([axes.index(axis) for axis in range(len(axes))])
 
 
-def matrices_shape(sizes: Mapping[str, int], groups: MatrixDims) -> tuple[int, int, int]:
-    batch, rows, columns = (math.prod(sizes.get(dim, 1) for dim in group) for group in groups)
-    return batch, rows, columns
+def matrices_shape(dims: Dims, shape: Shape, groups: MatrixDims) -> tuple[int, int, int]:
+    return _folding(dims, shape, groups)[1]
+
+
+@lru_cache(maxsize=256)
+def _folding(dims: Dims, shape: Shape, groups: MatrixDims) -> tuple[list[int], tuple[int, int, int]]:
+    """The order of the axes in the matrices, and the matrices' shape."""
+    by_group = [[dims.index(dim) for dim in group if dim in dims] for group in groups]
+    batch, rows, columns = (math.prod(shape[axis] for axis in axes) for axes in by_group)
+    return [axis for axes in by_group for axis in axes], (batch, rows, columns)
 
 
 def span(region: Region, dim: str, size: int) -> range:
@@ -55,7 +66,8 @@ def span(region: Region, dim: str, size: int) -> range:
 
 def blocks(tensor: Tensor) -> Iterator[Region]:
     """Regions that cover the tensor once. They are near to square, which suits a product."""
-    if not tensor.size:
+    if tensor.size <= BLOCK_ELEMENTS:
+        yield from [{}] if tensor.size else []
         return
     pieces = []
     room = BLOCK_ELEMENTS

@@ -3,8 +3,10 @@
 import hashlib
 import itertools
 import math
+from collections.abc import Mapping
 
 import numpy as np
+from msgspec import structs
 
 from matgate.graphs.graph import Graph
 from matgate.graphs.tensor import Tensor
@@ -14,6 +16,7 @@ from matgate.oracle.numbers import Array
 from matgate.records.observation import Mismatch
 
 _PICTURE_CELLS = 32
+_DIGEST_LENGTH = 12
 
 
 def matrix_dims(graph: Graph, tensor: Tensor) -> MatrixDims:
@@ -38,6 +41,22 @@ def measure_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong:
     )
 
 
+def combined(by_call: Mapping[int, Mismatch]) -> Mismatch:
+    """The worst of a case's wrong calls, with a digest of them all: each may show another fault."""
+    first = next(iter(by_call.values()))
+    alike = [each for each in by_call.values() if (each.rows, each.columns) == (first.rows, first.columns)]
+    rows = zip(*(each.picture for each in alike), strict=True)
+    errors = [each.largest_error for each in by_call.values() if each.largest_error is not None]
+    digests = " ".join(f"{call}:{each.digest}" for call, each in by_call.items())
+    return structs.replace(
+        first,
+        wrong=max(each.wrong for each in alike),
+        picture=["".join(map(max, zip(*row, strict=True))) for row in rows],
+        digest=hashlib.sha256(digests.encode()).hexdigest()[:_DIGEST_LENGTH],
+        largest_error=max(errors) if len(errors) == len(by_call) else None,
+    )
+
+
 def _picture(marks: Array) -> list[str]:
     row_edges, column_edges = (
         np.linspace(0, size, min(size, _PICTURE_CELLS) + 1).astype(int) for size in marks.shape
@@ -57,7 +76,7 @@ def _digest(result: Array, wrong: Array) -> str:
     digest = hashlib.sha256(np.packbits(wrong).data)
     digest.update(values.tobytes())
     digest.update(np.packbits(is_nan).data)
-    return digest.hexdigest()[:12]
+    return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
 def _largest_error(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array) -> float | None:

@@ -112,5 +112,8 @@ class _Window:
 
 
 def _number(value: np.generic) -> str:
-    """As a double, whose shortest form tells it from every other value of any narrower type."""
-    return repr(value.item()).removesuffix(".0")
+    """With the digits that tell it from every other value of its type, or of f32 if that is wider."""
+    number = value.item()
+    if isinstance(number, float) and number.is_integer() and abs(number) < 2**32:
+        return str(int(number))
+    return str(np.float32(number) if isinstance(number, float) and value.itemsize <= 4 else value)

@@ -21,7 +21,7 @@ BENCHMARKS_MANIFEST_FILE = "benchmarks-manifest.json"
 MODULES_FOLDER = "modules"
 REBUILD = "Build the bundle again with this matgate"
 # Raise it with any change to the oracle's values. Baked constants must be those that the reference uses.
-GENERATOR_VERSION = 1
+GENERATOR_VERSION = 2
 
 Hardware = Literal["cpu", "gpu"]
 

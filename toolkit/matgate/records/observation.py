@@ -29,6 +29,9 @@ class Observation(Struct, frozen=True, kw_only=True):
     stage: Stage | None = None  # Of a failure.
     message: str = ""  # Its first line sums it up.
     mismatch: Mismatch | None = None
+    # Which of the case's calls the message is about, from 0. None for one more, with small whole numbers.
+    call: int | None = 0
+    share_of_terms: float = 1.0  # Of a pass. Below 1 where the budget of calls could not reach every term.
 
     @property
     def headline(self) -> str:

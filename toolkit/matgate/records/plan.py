@@ -15,7 +15,7 @@ REPORT_JOB = "report"
 
 # The jobs of .github/workflows/matmul.yml, in their order.
 Phase = Literal["compiling", "device", "report"]
-Product = Literal["results", "bundles"]
+JobOutput = Literal["results", "bundles"]
 
 _Label = Annotated[str, msgspec.Meta(min_length=1)]
 Labels = _Label | Annotated[list[_Label], msgspec.Meta(min_length=1)] | dict[str, _Label | list[_Label]]
@@ -35,7 +35,7 @@ class Job(Struct, frozen=True, kw_only=True):
     phase: Phase
     labels: Labels
     commands: list[Command]
-    makes: Product = "results"
+    makes: JobOutput = "results"
     built_by: str = ""  # The job whose bundles it runs.
 
 
@@ -58,7 +58,7 @@ class Plan(Struct, frozen=True, kw_only=True):
         ]
 
 
-def products(out: Path, product: Product) -> Path:
+def products(out: Path, product: JobOutput) -> Path:
     """Holds a folder for each job."""
     return out / f"job-{product}"
 

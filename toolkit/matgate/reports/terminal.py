@@ -74,6 +74,12 @@ def summary(results: Results) -> str:
         lines.append(f"{len(ranked) - _CAUSES_SHOWN} more causes are in the results file.\n")
     if near := sum(case.outcome == "fail" and bool(case.expectation) for case in results.cases):
         lines.append(f"{near} of the failures nearly match a rule: see 'Perhaps known'.")
+    if partly := [case for case in results.cases if case.share_of_terms < 1]:
+        least = min(partly, key=lambda case: case.share_of_terms)
+        lines.append(
+            f"{len(partly)} cases are too large for every term to count. "
+            f"The least is {100 * least.share_of_terms:.2g}%, in {least.id}."
+        )
     return as_plain_text("\n".join([*lines, totals(results), _verdict(results)]))
 
 

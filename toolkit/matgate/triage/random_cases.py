@@ -35,7 +35,7 @@ def random_rounds(seed: int, runner: Runner) -> Iterator[list[Case]]:
     for variants, has_rare_types in _plan_rounds(chance, runner):
         cases = []
         for variant in variants:
-            candidates = [_draw_case(chance, variant, has_rare_types) for _ in range(_CANDIDATES)]
+            candidates = [draw_case(chance, variant, has_rare_types) for _ in range(_CANDIDATES)]
             first = max(candidates, key=lambda case: sum(0.5 ** tried[pair] for pair in _pairs(case)))
             tried.update(_pairs(first))
             cases += [first, *_more_calls(chance, first)]
@@ -68,7 +68,7 @@ def _draw_axes(chance: random.Random, family: Family, affects: str) -> AxisValue
     return drawn
 
 
-def _draw_case(chance: random.Random, variant: str, has_rare_types: bool) -> Case:
+def draw_case(chance: random.Random, variant: str, has_rare_types: bool) -> Case:
     [family] = chance.choices(FAMILIES, [family.weight for family in FAMILIES])
     while True:
         axes = _draw_axes(chance, family, "function")

@@ -1,6 +1,6 @@
 """A shell script, and its files, that checks one case with IREE's tools and without matgate."""
 
-import re
+import itertools
 import shlex
 import shutil
 from pathlib import Path
@@ -10,12 +10,13 @@ import numpy as np
 from matgate.bundles.evidence import DUMP_FLAGS, DUMPS, NOT_CODE
 from matgate.cases.flags import flag_name, paths_named_by
 from matgate.devices.tools import tool_type, write_tool_inputs
-from matgate.execute.buffers import argument_buffers
+from matgate.execute.buffers import GUARD_FILLING, GUARDED, argument_buffers
 from matgate.graphs.elements import Element
+from matgate.graphs.graph import GUARD_BYTES
 from matgate.graphs.tensor import Tensor
 from matgate.host import missing_features
 from matgate.oracle.compare import may_be_zero
-from matgate.oracle.data.draw import draw_calls
+from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.layout import blocks, take
@@ -64,9 +65,7 @@ class Script:
         # The script stops at its first failure, and missing evidence must not stand before a graver one.
         self._compile(recipe.case.evidence if result.stage == "evidence" else ())
         if not settings.compile_only and not missing_features(recipe.variant.cpu_features):
-            # With --repeat, the inputs of the call that failed.
-            call = re.search(r"\nThis was call (\d+) of \d+\.$", result.message)
-            inputs = next(draw_calls(recipe.program, recipe.allowance, int(call[1]) - 1 if call else 0))
+            inputs = _failing_inputs(failure)
             device = f"--device={settings.device or failure.run.runner.driver}"
             self._tool = [*limit, "iree-run-module", *settings.run_flags, device, "--module=case.vmfb"]
             self._arguments = write_tool_inputs(argument_buffers(inputs), folder)
@@ -74,6 +73,8 @@ class Script:
             self._check_results(inputs)
             if recipe.program.must_keep_arguments:
                 self._check_arguments()
+            if inputs.graph.is_guarded:
+                self._check_guards()
         (folder / SCRIPT).write_text("\n".join(self._lines) + "\n")
         (folder / SCRIPT).chmod(0o755)
 
@@ -121,7 +122,10 @@ class Script:
         self._stage("run")
         # The tool either prints results, with their shapes and types, or saves their bytes.
         self._command(*self.running, "--output_max_element_count=64", then=" > result.txt")
-        self._command(*self.running, *(f"--output=@{prefix}result.bin" for prefix in prefixes))
+        outputs = [f"{prefix}result.bin" for prefix in prefixes]
+        if inputs.graph.is_guarded:
+            outputs.append(f"{GUARDED}.after.bin")
+        self._command(*self.running, *(f"--output=@{output}" for output in outputs))
         self._lines.append("cat result.txt")
         for tensor, prefix in zip(tensors, prefixes, strict=True):
             self._check_result(Evaluator(inputs), tensor, prefix)
@@ -159,6 +163,12 @@ class Script:
             f"--expected_output={values.size}xi8=0",
         )
 
+    def _check_guards(self) -> None:
+        (self._folder / "guard.bin").write_bytes(bytes([GUARD_FILLING]) * GUARD_BYTES)
+        self._stage("inputs")
+        for end in "head", "tail":
+            self._command(end, "-c", str(GUARD_BYTES), f"{GUARDED}.after.bin", then=" | cmp guard.bin -")
+
     def _check_arguments(self) -> None:
         graph = self._recipe.program.graph
         names = [tensor.name for tensor in graph.arguments]
@@ -184,6 +194,14 @@ module @caller {{
         self._stage("inputs")
         for name in names:
             self._command("cmp", f"{name}.bin", f"{name}.after.bin")
+
+
+def _failing_inputs(failure: Failure) -> Inputs:
+    program, allowance = failure.recipe.program, failure.recipe.allowance
+    if failure.result.call is None and (readable := draw_readable_call(program, allowance)):
+        return readable
+    calls = draw_calls(program, allowance, failure.run.settings.repeat)
+    return next(itertools.islice(calls, failure.result.call, None))
 
 
 def _reference(evaluator: Evaluator, tensor: Tensor) -> tuple[Array, Array, Array]:

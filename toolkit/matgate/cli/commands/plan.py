@@ -53,7 +53,7 @@ def command(
     from matgate.caches.folder import cache_folder
     from matgate.cases.folder import open_suites
     from matgate.files import discard_below, require_free, set_aside, write_json
-    from matgate.records.plan import PLAN_FILE, Product, products
+    from matgate.records.plan import PLAN_FILE, JobOutput, products
     from matgate.reports import actions
     from matgate.workflows.machines import hosted_only, may_be_a_forks, read_machines
     from matgate.workflows.pinning import pin_package, pin_suites
@@ -78,7 +78,7 @@ def command(
     ).plan(list(suites or ["smoke"]), list(dict.fromkeys(runners or folder.runner_labels)), shards)
 
     # What an earlier plan's jobs made must not stand in for a job of this one.
-    for product in get_args(Product):
+    for product in get_args(JobOutput):
         discard_below(products(out, product))
     write_json(out / PLAN_FILE, plan)
     for phase in ("compiling", "device"):

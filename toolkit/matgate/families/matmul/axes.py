@@ -15,7 +15,7 @@ from matgate.families.types import TYPES_AXIS
 
 PATTERNS = ("random", "zero", "identity")
 PATTERNED = ("lhs", "rhs", "acc")
-_RANDOM_DATA = ("exact", "real", "special")
+_RANDOM_DATA = ("exact", "small", "real", "special")
 _WHOLLY_DYNAMIC = ("static", "dynamic", "mixed")  # The other values list dimensions.
 _LAYOUTS = {"nn": 8, "nt": 4, "tn": 2, "tt": 1, "nnt": 1, "ntt": 1, "tnt": 1, "ttt": 1}
 _DYNAMIC = {"static": 6, "dynamic": 10, "mixed": 1, "m": 1, "n": 1, "k": 1, "mn": 1, "mk": 1, "nk": 1}
@@ -24,6 +24,7 @@ _SIMPLE_DATA = (
     "identity_identity_zero",
     "identity_random_zero",
     "random_identity_zero",
+    "small",
     "random_random_zero",
     "exact",
 )
@@ -153,7 +154,7 @@ AXES = {
         parts=dict.fromkeys(PATTERNED, "random"),
         separator="_",
     ),
-    "check": one_of("check", {"result": 5, "inputs": 1}, affects="calls"),
+    "check": one_of("check", {"result": 5, "inputs": 1, "bounds": 1}),
 }
 SIZE_TRAITS = {
     "m": Trait(lambda case: str(parse_shape(case.shapes).m)),

@@ -36,6 +36,7 @@ class Matmul(Family):
             _why_not_for_op(case, types)
             or why_inapplicable(case["epilogue"], types, OPS[case["op"]].result)
             or _why_not_for_types(case["data"], types)
+            or _why_unguardable(case)
         )
 
     def canonical(self, case: Case) -> Case:
@@ -123,6 +124,13 @@ def _why_not_for_types(data: str, types: Types) -> str | None:
         return "complex numbers have no special data"
     if has_integer_operand and not types.acc.is_integer:
         return "special data needs operands of the accumulator's kind"
+    return None
+
+
+def _why_unguardable(case: Case) -> str | None:
+    """IREE may sum a result where its start lies, and then copy it. No guard would see a stray write."""
+    if case["check"] == "bounds" and case["init"] != "zero":
+        return "'check: bounds' needs 'init: zero'"
     return None
 
 

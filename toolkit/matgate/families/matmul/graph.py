@@ -29,7 +29,9 @@ class MatmulBuilder:
     def build(self) -> Graph:
         total = self._add_product()
         result = self._add_epilogue(total)
-        return Graph(tuple(self._inputs), tuple(self._steps), (result,))
+        return Graph(
+            tuple(self._inputs), tuple(self._steps), (result,), is_guarded=self._case["check"] == "bounds"
+        )
 
     def _add_product(self) -> Tensor:
         op, types = self._op, self._types
