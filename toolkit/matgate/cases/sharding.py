@@ -41,5 +41,4 @@ def estimate_seconds(sharers: list[Case]) -> float:
 
 
 def run_seconds(case: Case) -> float:
-    graph = case.program().graph
-    return _CALL + _PER_ELEMENT * graph.elements + _PER_TERM * graph.terms
+    return _CALL + _PER_ELEMENT * case.outline.elements + _PER_TERM * case.outline.terms

@@ -57,7 +57,12 @@ def value_of(case: Case, name: str) -> str | None:
 
 
 def matches(match: Match, case: Case) -> bool:
-    return all(_fits(case, name, match) for name in match)
+    for name, values in match.items():
+        # Most names are axes, and every rule is tried on every case.
+        fits = case.axes[name] in values if name in case.axes else _fits(case, name, match)
+        if not fits:
+            return False
+    return True
 
 
 def size_fits(size: int, condition: str) -> bool:

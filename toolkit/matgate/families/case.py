@@ -23,6 +23,14 @@ class Footprint(NamedTuple):
     constant_bytes: int
 
 
+class Outline(NamedTuple):
+    """What a case keeps of its graph, which is too large to keep and too slow to build again."""
+
+    function_key: Hashable
+    elements: int
+    terms: int
+
+
 class Family(ABC):
     """Nothing outside a family names its axes, but for `COMMON_AXES`."""
 
@@ -153,15 +161,18 @@ class Case:
     def program(self) -> Program:
         return self.family.program(self)
 
-    @cached_property
+    @property
     def function_key(self) -> Hashable:
         """Equal for cases that compile to the same function."""
+        return self.outline.function_key
+
+    @cached_property
+    def outline(self) -> Outline:
         graph = self.program().graph
-        if graph.constants:
-            return self.id
         signature = tuple(tensor.static_shape for tensor in (*graph.inputs, *graph.results))
         form = tuple(self[name] for name, axis in self.family.axes.items() if axis.affects == "function")
-        return signature, form, self.variant, self.evidence, self.flags
+        key = self.id if graph.constants else (signature, form, self.variant, self.evidence, self.flags)
+        return Outline(key, graph.elements, graph.terms)
 
 
 def flags_digest(flags: tuple[str, ...]) -> str:

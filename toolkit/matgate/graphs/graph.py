@@ -40,7 +40,7 @@ class Graph:
     @property
     def terms(self) -> int:
         """How many products one call sums."""
-        return sum(math.prod(step.product_sizes) for step in self.contractions)
+        return sum(math.prod(step.sizes.values()) for step in self.contractions)
 
     @property
     def elements(self) -> int:

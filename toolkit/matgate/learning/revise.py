@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from matgate.expectations.rules import ANY_ANSWER, Rule
@@ -38,13 +39,17 @@ class VersionRuns:
         return [load_case(case.axes) for run in runs for case in run.cases if rule.excuses(case)]
 
     def disproving(self, rule: Rule) -> list[Case]:
-        return [
-            load_case(case.axes)
-            for run in self.runs
-            if holds_for(rule, run)
-            for case in run.cases
-            if rule.is_disproved_by(case) and rule.covers(load_case(case.axes))
-        ]
+        found = []
+        for run, cases in zip(self.runs, self._cases_by_run, strict=True):
+            if holds_for(rule, run):
+                found += [
+                    case for case, result in cases if rule.is_disproved_by(result) and rule.covers(case)
+                ]
+        return found
+
+    @cached_property
+    def _cases_by_run(self) -> list[list[tuple[Case, CaseResult]]]:
+        return [[(load_case(result.axes), result) for result in run.cases] for run in self.runs]
 
     def unexplained(self, rules: list[Rule]) -> list[CaseResult]:
         return [case for _, case in self.unexplained_by_run(rules)]
@@ -94,7 +99,8 @@ def revise(rules: list[Rule], history: list[VersionRuns], in_suites: Callable[[]
 
 def _confine_to_cpus(rule: Rule, observed: VersionRuns) -> Rule:
     """Where its cases fail on some CPUs and pass on others."""
-    disputed = set(observed.disproving(rule)) & set(observed.confirming(rule))
+    confirming = set(observed.confirming(rule))
+    disputed = confirming and confirming.intersection(observed.disproving(rule))
     if not disputed:
         return rule
     failing = [
