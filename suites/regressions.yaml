@@ -6,8 +6,8 @@ cases:
   - {shapes: 12x20x9, types: f32_f32, init: acc, check: [result, inputs], runners: cpu}
   - {op: vecmat, shapes: 1x20x9, types: f32_f32, init: bias, check: inputs, runners: cpu}
   - {shapes: [2x3x64, 2x3x65], types: f32_f32, dynamic: dynamic, variants: vmvx_uk}
-  - {shapes: 1x1x2, types: [f16_f64, bf16_f64], epilogue: narrow, variants: avx2}
-  - {shapes: 1x2x1, types: f8E4M3FN_f32, epilogue: relu, data: special, runners: cpu}
+  - {shapes: 8x8x8, types: [f16_f64, bf16_f64], epilogue: narrow, variants: avx2}
+  - {shapes: 8x8x8, types: f8E4M3FN_f32, epilogue: relu, data: special, runners: cpu}
 
   # Failures to compile or to run.
   - {shapes: 64x64x128, types: [f16_f16, bf16_bf16]}

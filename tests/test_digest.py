@@ -9,7 +9,7 @@ from matgate.oracle.data.draw import draw_calls
 from matgate.records.selection import SECTIONS
 
 # Other inputs need a new GENERATOR_VERSION, and new `answers` in the rules for wrong answers.
-PINNED = {"ids": "68ac074c32bbfde8", "mlir": "daf620388123b8aa", "inputs": "8c5d4314ed3fc186"}
+PINNED = {"ids": "be48db18a6130be4", "mlir": "088f742cb583758b", "inputs": "efe59256e85f87f4"}
 
 
 def test_full_is_what_it_was():

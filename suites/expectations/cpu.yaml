@@ -47,15 +47,15 @@ rules:
     iree: ">=3.12"
     reason: f64 is rounded to 16 bits twice, by way of f32.
     answers:
-      1x1x2-f16_f64-epilogue_narrow-avx2: f4c1551cd8e8
-      1x1x2-bf16_f64-epilogue_narrow-avx2: 2e7012bdee18
+      8x8x8-f16_f64-epilogue_narrow-avx2: 7cf0592aba4c
+      8x8x8-bf16_f64-epilogue_narrow-avx2: 58818fe67ddc
   - match: {lhs: f8E4M3FN, epilogue: relu, data: special}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: The NaN of f8E4M3FN that has its sign bit set is read as -480.
     answers:
-      1x2x1-f8E4M3FN_f32-epilogue_relu-data_special: acde21fb4f1f
+      8x8x8-f8E4M3FN_f32-epilogue_relu-data_special: d2a2f21c21a7
 
   # Flags and shapes.
   - match: {variants: dt_late, op: matmul, dynamic: dynamic, init: acc, epilogue: none}
