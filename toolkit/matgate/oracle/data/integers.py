@@ -22,7 +22,10 @@ def integer_calls(product: Product, repetition: int) -> Iterator[Call]:
 
 def extreme_integer_calls(product: Product) -> Iterator[Call]:
     for _ in range(product.rounds):
-        yield Call({part.name: _extremes(product.stream, part) for part in product.parts})
+        matrices = {part.name: _extremes(product.stream, part) for part in product.parts}
+        for addend in product.addends if product.hides_signs and not product.can_mirror else ():
+            _keep_sums_in_sight(product, matrices[addend.name].reshape(-1))
+        yield Call(matrices)
     if product.rounds > 1:  # Products of extremes often wrap to zero, and few sums could all be that.
         yield from integer_calls(product, repetition=0)
 
