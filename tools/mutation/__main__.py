@@ -95,13 +95,28 @@ def try_on_iree(seed: int, count: int) -> Iterator[tuple[str, str | None]]:
 
 
 @click.command(help=__doc__)
-@click.option("--mutants", default=10_000, show_default=True, help="In the reference's computation.")
-@click.option("--sample", default=300, show_default=True, help="More, through the installed IREE.")
+@click.option(
+    "--mutants",
+    type=click.IntRange(1),
+    default=10_000,
+    show_default=True,
+    help="In the reference's computation.",
+)
+@click.option(
+    "--sample",
+    type=click.IntRange(0),
+    default=300,
+    show_default=True,
+    help="More, through the installed IREE.",
+)
 @click.option("--seed", default=0, show_default=True)
 def main(mutants: int, sample: int, seed: int) -> None:
     with ProcessPoolExecutor() as pool:
         trials = list(pool.map(partial(try_on_reference, seed), range(mutants), chunksize=50))
-    trials += try_on_iree(seed, sample) if sample else []
+    through_iree = list(try_on_iree(seed, sample)) if sample else []
+    if len(through_iree) < sample / 2:
+        raise click.ClickException(f"only {len(through_iree)} of {sample} mutants got to run through IREE")
+    trials += through_iree
     survivors = [(kind, survivor) for kind, survivor in trials if survivor]
     for kind, survivor in sorted(survivors):
         click.echo(f"survived ({kind}): {survivor}")
