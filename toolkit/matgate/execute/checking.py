@@ -37,11 +37,13 @@ class CaseCheck:
         verdict = PASSED
         numbers = itertools.count()  # `enumerate` would keep a large case in memory twice.
         for inputs in draw_calls(self._program, built.allowance, self._request.repeat):
-            if digest_constants(inputs.constants()) != built.constants:
+            number = next(numbers)
+            # Every call has the first one's constants, which can be large.
+            if number == 0 and digest_constants(inputs.constants()) != built.constants:
                 return errored("the bundle's baked constants are not those that this matgate generates")
             if verdict is PASSED and inputs.share_of_terms < 1:
                 verdict = structs.replace(PASSED, share_of_terms=inputs.share_of_terms)
-            observation = structs.replace(self._call_and_judge(inputs), call=next(numbers))
+            observation = structs.replace(self._call_and_judge(inputs), call=number)
             del inputs
             if observation.stage == "compare":
                 return self._examine(observation) if observation.mismatch else observation

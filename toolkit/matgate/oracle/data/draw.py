@@ -23,7 +23,7 @@ def draw_calls(program: Program, allowance: int = 0, repeat: int = 1) -> Iterato
     """`allowance` is the runner's rounding units. Each repetition has other arguments."""
     product = Product(program, allowance)
     spans_range = program.data == "exact" and not program.patterns
-    is_mirrored = product.hides_signs and not program.patterns and product.batch * product.m * product.n > 0
+    is_mirrored = product.hides_signs and not program.patterns and not product.is_empty
     baked: dict[str, Array] = {}
     calls = (call for repetition in range(repeat) for call in _calls(program, product, repetition))
     for turn, call in enumerate(calls):
@@ -46,7 +46,7 @@ def draw_readable_call(program: Program, allowance: int) -> Inputs | None:
 
 
 def _calls(program: Program, product: Product, repetition: int) -> Iterator[Call]:
-    if not product.batch * product.m * product.n:
+    if product.is_empty:
         return iter([Call({part.name: part.zeros() for part in product.parts})])
     if program.patterns:
         calls = _whole_numbers(product, program.patterns, repetition)

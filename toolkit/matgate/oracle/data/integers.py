@@ -23,7 +23,7 @@ def integer_calls(product: Product, repetition: int) -> Iterator[Call]:
 def extreme_integer_calls(product: Product) -> Iterator[Call]:
     for _ in range(product.rounds):
         matrices = {part.name: _extremes(product.stream, part) for part in product.parts}
-        for addend in product.addends if product.hides_signs and not product.can_mirror else ():
+        for addend in product.addends if product.hides_beyond_mirroring else ():
             _keep_sums_in_sight(product, matrices[addend.name].reshape(-1))
         yield Call(matrices)
     if product.rounds > 1:  # Products of extremes often wrap to zero, and few sums could all be that.
@@ -37,7 +37,7 @@ def _random_call(product: Product, turn: int) -> Call:
     if product.rhs.is_baked and product.n > 1:  # The large calls must make do with these weights.
         matrices[product.rhs.name][:, 0] = _limits(product.rhs.tensor.element)[1]
     for addend in product.addends:
-        if product.hides_signs and not product.can_mirror:
+        if product.hides_beyond_mirroring:
             _keep_sums_in_sight(product, matrices[addend.name].reshape(-1))
             continue
         at_limits = matrices[addend.name].reshape(-1)[turn % 2 :: 2]

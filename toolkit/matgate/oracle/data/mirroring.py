@@ -20,7 +20,7 @@ def mirrored(product: Product, matrices: dict[str, Array]) -> dict[str, Array]:
 
 def revealing(product: Product, constants: dict[str, Array]) -> dict[str, Array]:
     """Constants cannot be mirrored, so they get signs that keep no sum negative in every call."""
-    if product.acc.is_integer and not product.can_mirror:  # Their own data sees to that.
+    if product.acc.is_integer and product.hides_beyond_mirroring:  # Their own data sees to that.
         return constants
     changed = {part.name: np.abs(constants[part.name]) for part in product.addends if part.is_baked}
     rhs = product.rhs

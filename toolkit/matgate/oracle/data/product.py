@@ -98,12 +98,20 @@ class Product:
         return max(self.acc.precision - (8 * self.allowance).bit_length(), _LEAST_PRECISION)
 
     @property
+    def is_empty(self) -> bool:
+        return 0 in (self.batch, self.m, self.n)
+
+    @property
+    def hides_beyond_mirroring(self) -> bool:
+        return self.hides_signs and not self.can_mirror
+
+    @property
     def rounds(self) -> int:
         """How often to draw anew. One call shows too little of a tensor with few elements, or few values."""
         columns = min(self.m, self.n) if self._has_mask else self.n
         sizes = [self.batch * self.m * columns, *(part.tensor.size for part in self.parts)]
         smallest = min(filter(None, sizes))
-        if self.hides_signs and not self.can_mirror:  # Only chance can show the sums that relu hides.
+        if self.hides_beyond_mirroring:  # Only chance can show the sums that relu hides.
             return 8
         if smallest == 1 or any(part.tensor.element.is_sub_byte for part in self.parts):
             return 4
