@@ -7,10 +7,11 @@ import pytest
 
 from matgate.devices.device import Buffer
 from matgate.execute.checking import judge_results
+from matgate.families.attention import Attention
 from matgate.graphs.elements import ELEMENTS
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalars import Cast, Constant, Read, apply
-from matgate.graphs.steps import Attention, Contraction, Map, Rearrangement, Reduction
+from matgate.graphs.steps import Contraction, Map, Rearrangement, Reduction
 from matgate.graphs.tensor import Tensor
 from matgate.oracle import layout
 from matgate.oracle.evaluator import Evaluator

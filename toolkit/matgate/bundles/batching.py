@@ -21,13 +21,14 @@ def make_batches(
 ) -> list[list[CompileUnit]]:
     """Neighbours stay together. The largest batch is first, so that small ones fill the cores at the end."""
     batches = []
-    by_flags: dict[tuple[str, ...], list[CompileUnit]] = defaultdict(list)
+    # A module goes through one frontend.
+    alike: dict[tuple[str, ...], list[CompileUnit]] = defaultdict(list)
     for unit in units:
         if unit.evidence or unit in alone:
             batches.append([unit])
         else:
-            by_flags[unit.flags].append(unit)
-    for group in by_flags.values():
+            alike[unit.function.dialect, *unit.flags].append(unit)
+    for group in alike.values():
         size = math.ceil(len(group) / _batch_count(group, cores * len(group) / len(units)))
         batches += [group[start : start + size] for start in range(0, len(group), size)]
     return sorted(batches, key=len, reverse=True)

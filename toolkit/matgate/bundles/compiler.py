@@ -8,6 +8,7 @@ from pathlib import Path
 from matgate.bundles.evidence import DUMP_FLAGS, missing_evidence
 from matgate.bundles.mishaps import failed_in_linker, machine_trouble
 from matgate.bundles.recipe import CompileUnit
+from matgate.graphs.dialects import LINALG
 from matgate.packages.toolchain import Compiler
 from matgate.processes import Children, Finished, describe_exit
 from matgate.records.observation import COMPILED, Observation, errored, failed_at
@@ -56,7 +57,9 @@ def compile_units(
         message = _summarise(replace(finished, stderr=finished.stderr.replace(f"{name}/", "")))
         if len(units) == 1:
             # Text that does not even parse or verify is matgate's mistake, or a schedule's.
-            parsing = children.run([*plain_call, "--compile-to=input"], timeout=timeout)
+            # But for a frontend's dialect, the input phase is part of what is tested.
+            phase = "input" if first.function.dialect == LINALG else "start"
+            parsing = children.run([*plain_call, f"--compile-to={phase}"], timeout=timeout)
             if _suspects(units, parsing.stderr):
                 return _error(
                     f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"

@@ -8,7 +8,7 @@ from matgate.cases.flags import flag_name, merge_flags
 from matgate.cases.runner import Runner
 from matgate.families.case import Case
 from matgate.families.table import parse_id
-from matgate.mlir.function import Function, write_function
+from matgate.mlir.function import Function, lacking_in, write_function
 from matgate.versions import VersionRange
 
 # Integers, so that no flag about precision can make it fail.
@@ -42,6 +42,8 @@ class Recipe:
             return f"variant {self.case.variant} needs IREE {self.variant.iree}"
         if self.variant.schedule and not self.variant.schedule.at(self._version):
             return f"variant {self.case.variant} has no schedule for IREE {self._version}"
+        if lacking := lacking_in(self._version, self.program):
+            return lacking
         for tensor in self.program.graph.inputs:
             element = tensor.element
             if self._version not in _from_release(element.since):
@@ -62,7 +64,7 @@ class Recipe:
     @cached_property
     def unit(self) -> CompileUnit:
         schedule = self.variant.schedule.at(self._version)[-1] if self.variant.schedule else None
-        function = write_function(self.program.graph, self._version, self.constants, schedule)
+        function = write_function(self.program, self._version, self.constants, schedule)
         return CompileUnit(function, self.flags, self.case.evidence)
 
 

@@ -31,6 +31,10 @@ class BindingsDevice:
         self._instance = iree.VmInstance()
         known = [element for element in CARRIERS if hasattr(iree.HalElementType, element.hal)]
         self._carriers = {self._type_code(element): element for element in known}
+        # A frontend's results say whether they are signed. The bits are the same.
+        for element in filter(lambda element: element.kind == "signed", known):
+            for sign in "SU":
+                self._carriers[int(getattr(iree.HalElementType, sign + element.hal))] = element
         self._open()
 
     def _open(self) -> None:

@@ -86,4 +86,4 @@ class ToolDevice:
 def _result(header: re.Match[str], octets: Octets) -> Buffer:
     carriers = {_tool_name(carrier): carrier for carrier in CARRIERS}
     shape = tuple(int(size) for size in header["shape"].split("x") if size)
-    return Buffer(carriers.get(header["element"]), shape, octets)
+    return Buffer(carriers.get(re.sub("^[su]i", "i", header["element"])), shape, octets)

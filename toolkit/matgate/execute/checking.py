@@ -13,10 +13,12 @@ from matgate.execute.messages import CheckRequest
 from matgate.families.table import load_case
 from matgate.oracle.compare import find_wrong
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
-from matgate.oracle.evaluator import Evaluator
-from matgate.oracle.inputs import Inputs
+from matgate.oracle.inputs import Inputs, NoBound
 from matgate.oracle.mismatch import combined, measure_mismatch
 from matgate.oracle.numbers import dtype
+from matgate.oracle.reference import Reference, reference_for
+from matgate.oracle.spread import MeasuredReference
+from matgate.oracle.teeth import Teeth
 from matgate.oracle.window import describe_mismatch
 from matgate.records.manifest import digest_constants
 from matgate.records.observation import PASSED, Mismatch, Observation, errored, failed_at
@@ -30,9 +32,18 @@ class CaseCheck:
         self._device = device
         self._in_iree = in_iree
         self._program = load_case(request.built.axes).program()
+        self._teeth = Teeth()
 
     def run(self) -> Observation:
         """Raises what the device raises."""
+        try:
+            verdict = self._check_calls()
+        except NoBound as reason:
+            return errored(f"no verdict: {reason}")
+        complaint = self._teeth.complaint
+        return errored(f"no verdict: {complaint}") if complaint and verdict.observed == "pass" else verdict
+
+    def _check_calls(self) -> Observation:
         built = self._request.built
         verdict = PASSED
         numbers = itertools.count()  # `enumerate` would keep a large case in memory twice.
@@ -91,8 +102,11 @@ class CaseCheck:
         del arguments
         results = list(reply.results)
         strays = stray_writes(results.pop()) if program.graph.is_guarded else []
-        if wrong := judge_results(inputs, results, request.window):
+        reference = reference_for(inputs)
+        if wrong := judge_results(reference, results, request.window):
             return wrong
+        if isinstance(reference, MeasuredReference):
+            self._teeth.try_on(reference)
         if strays:
             return failed_at("inputs", "\n".join(["the call wrote outside its result", *strays]))
         if changed:
@@ -100,22 +114,21 @@ class CaseCheck:
         return PASSED
 
 
-def judge_results(inputs: Inputs, results: list[Buffer], window: int) -> Observation | None:
+def judge_results(reference: Reference, results: list[Buffer], window: int) -> Observation | None:
     """The failure of the first result that is wrong, if any is."""
-    tensors = inputs.graph.results
+    tensors = reference.inputs.graph.results
     if len(results) != len(tensors):
         return failed_at("compare", f"wrong number of results: {len(results)}, not {len(tensors)}")
-    evaluator = Evaluator(inputs)
     for tensor, buffer in zip(tensors, results, strict=True):
         if buffer.shape != tensor.shape:
             return failed_at("compare", f"wrong shape: {list(buffer.shape)}, not {list(tensor.shape)}")
         if buffer.element is not tensor.element.carrier:
             return failed_at("compare", f"wrong element type: the result is not {tensor.element.name}")
         result = buffer.octets.view(dtype(tensor.element)).reshape(tensor.shape)
-        wrong = find_wrong(evaluator, tensor, result)
+        wrong = find_wrong(reference, tensor, result)
         if wrong is not None:
-            message = describe_mismatch(evaluator, tensor, result, wrong, window)
-            return failed_at("compare", message, measure_mismatch(evaluator, tensor, result, wrong))
+            message = describe_mismatch(reference, tensor, result, wrong, window)
+            return failed_at("compare", message, measure_mismatch(reference, tensor, result, wrong))
     return None
 
 

@@ -1,5 +1,6 @@
 """One axis of a family: all that suites, ids, rules, shrinking and exploring need to know of it."""
 
+import random
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +22,7 @@ class Axis:
     # What another value changes: the sizes, the rest of the function, or only the calls of it.
     affects: Literal["sizes", "function", "calls"] = "function"
     weights: Mapping[str, int] = field(default_factory=dict)  # For exploring.
+    draw: Callable[[random.Random], str] | None = None  # For exploring, where values are too many to weigh.
     simplest: str | None = None  # For shrinking, where that is not the default.
     simplifiers: tuple[Simplifier, ...] = ()  # Without any, shrinking tries just the simplest value.
     # Whether a fault that shrank to the first value can be the one that a case with the second shows.

@@ -14,6 +14,8 @@ from matgate.graphs.graph import Program
 DEFAULT_OP = "matmul"  # An id leaves it out.
 DEFAULT_VARIANT = "default"
 COMMON_AXES = ("op", "shapes", "types")  # Every family has them, and they start an id without their names.
+# No variant's name may start with one of these axes' names. With that of any other, it may.
+OWN_PREFIXES = ("batch", "layout", "dynamic", "init", "weights", "epilogue", "form", "data", "check")
 
 AxisValues = dict[str, str]
 
@@ -43,6 +45,17 @@ class Family(ABC):
     @cached_property
     def defaults(self) -> AxisValues:
         return {name: axis.default for name, axis in self.axes.items() if axis.default is not None}
+
+    def reads_as_axis(self, part: str) -> bool:
+        """Whether this part of an id gives the value of an axis, and not a variant."""
+        name, _, value = part.partition("_")
+        if name not in self.axes or name in COMMON_AXES:
+            return False
+        try:
+            self.axes[name].parse(value or name)
+        except ValueError:
+            return name in OWN_PREFIXES or not part.isidentifier()
+        return True
 
     @abstractmethod
     def check_group(self, axes: Mapping[str, list[str]]) -> None:
@@ -132,7 +145,8 @@ class Case:
             is_bare = name in COMMON_AXES or value == name
             parts.append(value if is_bare else f"{name}_{value}")
         if self.variant != DEFAULT_VARIANT:
-            parts.append(self.variant)
+            is_ambiguous = self.family.reads_as_axis(self.variant)
+            parts.append(f"variants_{self.variant}" if is_ambiguous else self.variant)
         parts += self.evidence
         if self.flags:
             parts.append(f"flags_{flags_digest(self.flags)}")

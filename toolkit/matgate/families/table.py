@@ -5,25 +5,30 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from matgate.errors import choose
+from matgate.families.attention import Attention
 from matgate.families.case import (
     COMMON_AXES,
     DEFAULT_OP,
     DEFAULT_VARIANT,
+    OWN_PREFIXES,
     Case,
     Family,
     evidence_as_written,
     parse_evidence,
 )
+from matgate.families.convolution.family import Conv
+from matgate.families.einsum import Einsum
+from matgate.families.layers import Layer
 from matgate.families.matmul.family import Matmul
 
-FAMILIES: tuple[Family, ...] = (Matmul(),)
+FAMILIES: tuple[Family, ...] = (Matmul(), Einsum(), Layer(), Conv(), Attention())
 BY_OP = {op: family for family in FAMILIES for op in family.axes["op"].weights}
 AXIS_NAMES = tuple(dict.fromkeys(name for family in FAMILIES for name in family.axes))
 
 MAX_TENSOR_BYTES = 64_000_000_000
 MAX_CONSTANT_BYTES = 256_000_000
 _LONGEST_ID = 240  # An id names files and folders.
-_RESERVED_IN_IDS = (*AXIS_NAMES, "variants", "with", "without", "flags")
+_RESERVED_IN_IDS = (*COMMON_AXES, *OWN_PREFIXES, "variants", "with", "without", "flags")
 
 
 def family_of(op: str) -> Family:
@@ -76,7 +81,6 @@ def parse_id(case_id: str) -> Case:
     if len(parts) < 2:
         raise ValueError("an id starts with a shape and types, as in 64x32x16-f16_f32")
     shapes, types, *rest = parts
-    named_axes = BY_OP[op].axes.keys() - COMMON_AXES
     axes = {"op": op, "shapes": shapes, "types": types}
     evidence = []
     for part in rest:
@@ -86,7 +90,8 @@ def parse_id(case_id: str) -> Case:
         if name in ("with", "without"):
             evidence.append(parse_evidence(evidence_as_written(part)))
             continue
-        axis, value = (name, value or name) if name in named_axes else ("variants", part)
+        is_named = name == "variants" or BY_OP[op].reads_as_axis(part)
+        axis, value = (name, value or name) if is_named else ("variants", part)
         if axis in axes:
             raise ValueError(f"it gives {axis} twice: {axes[axis]!r} and {value!r}")
         axes[axis] = value

@@ -67,7 +67,10 @@ TYPES_AXIS = Axis(
     help="operands_accumulator or lhs_rhs_accumulator, as in f16_f32",
     simplest="f32_f32",
     # These favour what IREE has special code for.
-    weights={"f32_f32": 6, "i8_i32": 4, "f16_f32": 3, "bf16_f32": 3, "f16_f16": 1, "bf16_bf16": 1},
+    weights={
+        **{"f32_f32": 12, "i8_i32": 6, "f16_f32": 5, "bf16_f32": 5, "f16_f16": 2, "bf16_bf16": 2},
+        **{"ui8_i32": 1, "ui8_i8_i32": 1, "i8_f32": 1, "f32_i8_f32": 1, "f16_ui4_f32": 1},
+    },
 )
 TYPE_TRAITS = {
     "lhs": Trait(lambda case: parse_types(case.types).lhs.name, ELEMENTS),

@@ -49,6 +49,16 @@ class Element:
             return self.kind == "signed" and self.bits >= 8
         return self.bits in (16, 32, 64)
 
+    @property
+    def has_arithmetic(self) -> bool:
+        """Whether models compute in it, and do not just store it."""
+        return self.bits >= 8 if self.is_integer else self.kind == "float" and self.can_accumulate
+
+    @property
+    def integer_limits(self) -> tuple[int, int]:
+        lowest = -(2**self.precision) if self.kind == "signed" else 0
+        return lowest, 2**self.precision - 1
+
 
 def _float(name: str, bits: int, precision: int, dtype: str, hal: str = "", since: str = "3.0") -> Element:
     return Element(name, "float", bits, precision, dtype, name, hal, since)
@@ -84,7 +94,7 @@ ELEMENTS = {
     ]
 }
 MX_SCALE = _float("f8E8M0FNU", 8, 1, "float8_e8m0fnu", "FLOAT_8_E8M0_FNU", "3.6")
-CARRIERS = [element for element in (*ELEMENTS.values(), MX_SCALE) if element.hal]
-# Values within a step, which no tensor holds.
-INDEX = Element("index", "signed", 64, 63, "int64", "index")
-BOOLEAN = Element("i1", "unsigned", 1, 1, "bool", "i1")
+BOOLEAN = Element("i1", "unsigned", 8, 1, "bool", "i1", "BOOL_8")  # A tensor has a byte for each.
+CARRIERS = [element for element in (*ELEMENTS.values(), MX_SCALE, BOOLEAN) if element.hal]
+INDEX = Element("index", "signed", 64, 63, "int64", "index")  # Within a step. No tensor holds one.
+F32, I32, I64 = ELEMENTS["f32"], ELEMENTS["i32"], ELEMENTS["i64"]

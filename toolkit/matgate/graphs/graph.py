@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from matgate.graphs.steps import Contraction, Step
-from matgate.graphs.tensor import Tensor
+from matgate.graphs.dialects import LINALG
+from matgate.graphs.scalar_ops import SCALAR_OPS, ScalarOp
+from matgate.graphs.scalars import Operation, walk
+from matgate.graphs.steps import Contraction, Idiom, Map, Step
+from matgate.graphs.tensor import DerivedSize, Tensor
 
 GUARD_BYTES = 65_536
 
@@ -19,6 +22,8 @@ class Graph:
     # The first result is written into a buffer of the caller's, between two guards. That buffer is one more
     # argument, and is given back as one more result.
     is_guarded: bool = False
+    idioms: tuple[Idiom, ...] = ()  # Of two with one result, the later holds the earlier.
+    derived_sizes: Mapping[str, DerivedSize] = field(default_factory=dict)  # By dimension.
 
     @property
     def arguments(self) -> list[Tensor]:
@@ -36,6 +41,19 @@ class Graph:
     def producers(self) -> dict[str, Step]:
         """The steps, by the names of their results."""
         return {step.result.name: step for step in self.steps}
+
+    def idioms_of(self, result: Tensor) -> dict[str, Idiom]:
+        """By name, the outermost first."""
+        return {idiom.name: idiom for idiom in reversed(self.idioms) if idiom.result.name == result.name}
+
+    @cached_property
+    def operations(self) -> list[ScalarOp]:
+        parts = (part for step in self.steps if isinstance(step, Map) for part in walk(step.formula))
+        return [SCALAR_OPS[part.op] for part in parts if isinstance(part, Operation)]
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [*self.inputs, *(step.result for step in self.steps)]
 
     @property
     def terms(self) -> int:
@@ -56,3 +74,7 @@ class Program:
     # By name, inputs that hold `zero` or `identity`. With any entry, the others hold whole numbers.
     patterns: Mapping[str, str] = field(default_factory=dict)
     must_keep_arguments: bool = False
+    # It is one contraction of inputs, with addends and an epilogue, for which there is sharper data.
+    is_one_product: bool = False
+    dialect: str = LINALG
+    form: str = "named"  # See FORMS.

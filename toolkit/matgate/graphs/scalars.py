@@ -1,52 +1,10 @@
-"""Formulas for one element, and the table of their operations. A new operation is one row."""
+"""Formulas for one element."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from matgate.graphs.elements import BOOLEAN, INDEX, Element
+from matgate.graphs.scalar_ops import SCALAR_OPS
 from matgate.graphs.tensor import Tensor
-
-
-@dataclass(frozen=True)
-class ScalarOp:
-    # Takes the numpy module and the operands. NumPy is passed in because only workers may load it.
-    compute: Callable[..., Any]
-    linalg: dict[str, str]  # Its spelling in the body of a generic op, by the kind of its last operand.
-    rounds: bool = False  # Its exact result may not fit its type.
-    clips: bool = False  # It hides the values on one side of a bound.
-    compares: bool = False  # It gives a truth value.
-
-
-def _spelt(floats: str, signed: str, unsigned: str | None = None, complexes: str = "") -> dict[str, str]:
-    spellings = {"float": floats, "signed": signed, "unsigned": unsigned or signed, "complex": complexes}
-    return {kind: spelling for kind, spelling in spellings.items() if spelling}
-
-
-SCALAR_OPS = {
-    "add": ScalarOp(
-        lambda np, a, b: a + b, _spelt("arith.addf", "arith.addi", complexes="complex.add"), rounds=True
-    ),
-    "subtract": ScalarOp(
-        lambda np, a, b: a - b, _spelt("arith.subf", "arith.subi", complexes="complex.sub"), rounds=True
-    ),
-    "multiply": ScalarOp(
-        lambda np, a, b: a * b, _spelt("arith.mulf", "arith.muli", complexes="complex.mul"), rounds=True
-    ),
-    "maximum": ScalarOp(
-        lambda np, a, b: np.maximum(a, b), _spelt("arith.maximumf", "arith.maxsi", "arith.maxui"), clips=True
-    ),
-    "minimum": ScalarOp(
-        lambda np, a, b: np.minimum(a, b), _spelt("arith.minimumf", "arith.minsi", "arith.minui"), clips=True
-    ),
-    "greater": ScalarOp(
-        lambda np, a, b: a > b, _spelt("arith.cmpf ogt,", "arith.cmpi sgt,", "arith.cmpi ugt,"), compares=True
-    ),
-    "select": ScalarOp(
-        lambda np, condition, a, b: np.where(condition, a, b),
-        _spelt("arith.select", "arith.select", complexes="arith.select"),
-    ),
-}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,7 +36,7 @@ class Position:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cast:
-    """Floats round to nearest, with ties to even. Integers wrap."""
+    """Floats round to nearest, with ties to even, and towards zero into an integer. Integers wrap."""
 
     operand: "Scalar"
     element: Element
@@ -100,6 +58,20 @@ def apply(op: str, *operands: Scalar, name: str = "") -> Operation:
     return Operation(op, operands, element, name)
 
 
+def cast(operand: Scalar, element: Element) -> Scalar:
+    return operand if operand.element is element else Cast(operand, element)
+
+
+def operands_of(part: Scalar) -> tuple[Scalar, ...]:
+    if isinstance(part, Cast):
+        return (part.operand,)
+    return part.operands if isinstance(part, Operation) else ()
+
+
+def tensors_in(formula: Scalar) -> tuple[Tensor, ...]:
+    return tuple(dict.fromkeys(part.tensor for part in walk(formula) if isinstance(part, Read)))
+
+
 def walk(formula: Scalar) -> list[Scalar]:
     """Each part of the formula once, and after its operands."""
     ordered: dict[Scalar, None] = {}
@@ -107,11 +79,8 @@ def walk(formula: Scalar) -> list[Scalar]:
     def visit(part: Scalar) -> None:
         if part in ordered:
             return
-        if isinstance(part, Cast):
-            visit(part.operand)
-        elif isinstance(part, Operation):
-            for operand in part.operands:
-                visit(operand)
+        for operand in operands_of(part):
+            visit(operand)
         ordered[part] = None
 
     visit(formula)

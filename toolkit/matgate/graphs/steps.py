@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from matgate.graphs.scalars import Read, Scalar, walk
+from matgate.graphs.scalars import Read, Scalar, tensors_in
 from matgate.graphs.tensor import Tensor
 
 Dims = tuple[str, ...]
@@ -46,6 +46,7 @@ class Contraction:
     # An operand's dimensions that are no loops, as sums of loops with factors: {"y": {"h": 2, "r": 1}}.
     windows: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     is_generic: bool = False  # It is written as a generic op even where a named one could say it.
+    is_loose: bool = False  # A compiler may round its factors, or the sum, to the operands' type once more.
 
     @property
     def factors(self) -> tuple[Tensor, ...]:
@@ -54,6 +55,10 @@ class Contraction:
     @property
     def inputs(self) -> tuple[Tensor, ...]:
         return (*self.factors, self.start) if self.start else self.factors
+
+    @property
+    def narrows_operands(self) -> bool:
+        return any(each.element.precision > self.result.element.precision for each in (self.lhs, self.rhs))
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -90,7 +95,12 @@ class Map:
 
     @cached_property
     def inputs(self) -> tuple[Tensor, ...]:
-        return tuple(dict.fromkeys(part.tensor for part in walk(self.formula) if isinstance(part, Read)))
+        return tensors_in(self.formula)
+
+    @property
+    def only_moves(self) -> bool:
+        """Whether it is a transpose or a broadcast."""
+        return isinstance(self.formula, Read)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,24 +126,17 @@ class Rearrangement:
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Attention:
-    """`softmax(scale * query keyᵀ + mask) value`. Its dimensions' names tell what is summed over."""
+Step = Contraction | Map | Reduction | Rearrangement
 
+
+@dataclass(frozen=True)
+class Idiom:
+    """Steps that some dialects say with one op, such as a softmax. Its meaning is theirs alone."""
+
+    name: str
     result: Tensor
-    query: Tensor
-    key: Tensor
-    value: Tensor
-    scale: float
-    mask: Tensor | None = None
-
-    @property
-    def inputs(self) -> tuple[Tensor, ...]:
-        always = self.query, self.key, self.value
-        return (*always, self.mask) if self.mask else always
-
-
-Step = Contraction | Map | Reduction | Rearrangement | Attention
+    operands: Mapping[str, Tensor]
+    attributes: Mapping[str, Any]
 
 
 def _slice(np: Any, shape: tuple[int, ...], source: Any, *, starts: list[int], strides: list[int]) -> Any:
@@ -146,9 +149,10 @@ def _slice(np: Any, shape: tuple[int, ...], source: Any, *, starts: list[int], s
 # Each takes the numpy module, the result's shape, the inputs and the step's parameters.
 REARRANGEMENTS: dict[str, Callable[..., Any]] = {
     "slice": _slice,
-    "pad": lambda np, shape, source, *, widths, value=0: np.pad(source, widths, constant_values=value),
+    "pad": lambda np, shape, source, fill=0, *, widths: np.pad(source, widths, constant_values=fill),
     "concat": lambda np, shape, *sources, axis: np.concatenate(sources, axis),
-    "reverse": lambda np, shape, source, *, axes: np.flip(source, axes),
-    "reshape": lambda np, shape, source: source.reshape(shape),
+    "reverse": lambda np, shape, source, *, axis: np.flip(source, axis),
+    # With `axis`, the dimensions there and after it are one on the other side.
+    "reshape": lambda np, shape, source, *, axis=None: source.reshape(shape),
     "gather": lambda np, shape, source, indices, *, axis: np.take(source, indices, axis),
 }

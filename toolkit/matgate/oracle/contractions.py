@@ -50,6 +50,16 @@ def contract(
     return Estimate(from_matrices(values, dims, region_shape, groups), error)
 
 
+def sum_of_products(step: Contraction, lhs: Array, rhs: Array) -> Array:
+    """Of any doubles in the place of its operands, whole and without its start."""
+    dims, groups = step.result.dims, step.groups.of_result
+    shape = matrices_shape(dims, step.result.shape, groups)
+    values = np.zeros(shape)
+    for [left], [right] in _stretches(step, {}, [lhs, rhs], lines=shape[0] * max(shape[1:])):
+        values += _product(left, right)
+    return from_matrices(values, dims, step.result.shape, groups)
+
+
 class _Stretch(NamedTuple):
     """Some of the terms, as [batch, rows or columns, k]. Each side is its operand, and then any scale."""
 

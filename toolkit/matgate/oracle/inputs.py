@@ -16,6 +16,8 @@ class Accuracy:
     has_specials: bool = False  # NaN, infinities, or subnormals that hardware may flush to zero.
     rounding_units: float = 0  # A sum may be off by this many rounding units of |A||B| + |C|,
     largest_error: float = math.inf  # but by no more than this.
+    # The tolerance is measured with noise, and not derived. `rounding_units` is then for inexact hardware.
+    is_measured: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Inputs:
 
 
 class NoBound(Exception):
-    """The error of a result cannot be derived, so a comparison would have no meaning."""
+    """The error of a result has no bound, so a comparison would have no meaning."""
 
 
 class Estimate(NamedTuple):

@@ -10,9 +10,9 @@ from msgspec import structs
 
 from matgate.graphs.graph import Graph
 from matgate.graphs.tensor import Tensor
-from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.layout import MatrixDims, as_matrices, blocks, take
 from matgate.oracle.numbers import Array
+from matgate.oracle.reference import Reference
 from matgate.records.observation import Mismatch
 
 _PICTURE_CELLS = 32
@@ -27,8 +27,8 @@ def matrix_dims(graph: Graph, tensor: Tensor) -> MatrixDims:
     return tensor.dims[:-2], tensor.dims[-2:-1], tensor.dims[-1:]
 
 
-def measure_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array) -> Mismatch:
-    marks = as_matrices(wrong, tensor.dims, matrix_dims(evaluator.inputs.graph, tensor))
+def measure_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong: Array) -> Mismatch:
+    marks = as_matrices(wrong, tensor.dims, matrix_dims(reference.inputs.graph, tensor))
     _, rows, columns = marks.shape
     return Mismatch(
         wrong=int(np.count_nonzero(wrong)),
@@ -37,7 +37,7 @@ def measure_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong:
         columns=columns,
         picture=_picture(marks.max(axis=0)),
         digest=_digest(result, wrong),
-        largest_error=_largest_error(evaluator, tensor, result, wrong),
+        largest_error=_largest_error(reference, tensor, result, wrong),
     )
 
 
@@ -79,13 +79,13 @@ def _digest(result: Array, wrong: Array) -> str:
     return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
-def _largest_error(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array) -> float | None:
+def _largest_error(reference: Reference, tensor: Tensor, result: Array, wrong: Array) -> float | None:
     largest = 0.0
     for region in blocks(tensor):
         marks = take(wrong, tensor.dims, region)
         if not marks.any():
             continue
-        expected = evaluator.estimate(tensor, region).values[marks]
+        expected = reference.estimate(tensor, region).values[marks]
         actual = take(result, tensor.dims, region)[marks]
         with np.errstate(all="ignore"):
             error = float(np.abs(actual.astype(complex) - expected.astype(complex)).max())

@@ -71,8 +71,12 @@ def rounded_to(element: Element, values: Array) -> Array:
 
 def widened(values: Array, element: Element) -> Array:
     """In a type that NumPy computes with quickly, and that holds every value."""
-    is_narrow_float = element.kind == "float" and element.bits < 32
+    is_narrow_float = element.kind == "float" and values.itemsize < 4
     return convert(values, np.float32) if is_narrow_float else values
+
+
+def in_double(values: Array) -> Array:
+    return convert(values, np.float64)
 
 
 def rounding_unit(element: Element) -> float:

@@ -8,15 +8,15 @@ import numpy as np
 from matgate.graphs.graph import Graph
 from matgate.graphs.steps import Dims
 from matgate.graphs.tensor import Tensor
-from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.layout import Region, as_matrices, span, take
 from matgate.oracle.mismatch import matrix_dims
 from matgate.oracle.numbers import Array
+from matgate.oracle.reference import Reference
 
 
-def describe_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong: Array, size: int) -> str:
+def describe_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong: Array, size: int) -> str:
     """`size` is how many rows and columns a table has at most."""
-    graph = evaluator.inputs.graph
+    graph = reference.inputs.graph
     groups = matrix_dims(graph, tensor)
     batch_dims, row_dims, column_dims = groups
     marks = as_matrices(wrong, tensor.dims, groups)
@@ -34,7 +34,7 @@ def describe_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong
     window = _Window(place, size)
     row, column = _last(row_dims), _last(column_dims)
     region = window.region(tensor, row, column)
-    expected, error = evaluator.estimate(tensor, region)
+    expected, error = reference.estimate(tensor, region)
     marked = take(wrong, tensor.dims, region)
     if error is not None:
         lines.append(f"It may be off by {error[marked].flat[0]:.3g}.")
@@ -42,7 +42,7 @@ def describe_mismatch(evaluator: Evaluator, tensor: Tensor, result: Array, wrong
     lines += window.table("actual", tensor, take(result, tensor.dims, region), row, column, marked)
     for source in graph.inputs:
         title, down, across = _orientation(graph, source, row, column)
-        values = take(evaluator.inputs.values[source.name], source.dims, window.region(source, down, across))
+        values = take(reference.inputs.values[source.name], source.dims, window.region(source, down, across))
         lines += window.table(title, source, values, down, across)
     return "\n".join(lines)
 

@@ -63,7 +63,9 @@ def _pairs(case: Case) -> Iterator[object]:
 def _draw_axes(chance: random.Random, family: Family, affects: str) -> AxisValues:
     drawn = {}
     for name, axis in family.axes.items():
-        if axis.affects == affects:
+        if axis.affects == affects and axis.draw:
+            drawn[name] = axis.draw(chance)
+        elif axis.affects == affects:
             [drawn[name]] = chance.choices(list(axis.weights), list(axis.weights.values()))
     return drawn
 

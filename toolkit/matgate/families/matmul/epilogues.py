@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from matgate.families.types import Types
-from matgate.graphs.scalars import SCALAR_OPS, Cast, Constant, Operation, Position, Scalar, apply, walk
+from matgate.graphs.functions import relu_of, tril_of
+from matgate.graphs.scalar_ops import SCALAR_OPS
+from matgate.graphs.scalars import Cast, Constant, Operation, Scalar, apply, walk
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,6 @@ class Epilogue:
     applies: Callable[[Scope], bool] = lambda scope: True
 
 
-def _relu(total: Scalar, scope: Scope) -> Scalar:
-    return apply("maximum", total, Constant(0, total.element, name="floor"))
-
-
-def _tril(total: Scalar, scope: Scope) -> Scalar:
-    row = Position(scope.dims[-2], name="row")
-    column = Position(scope.dims[-1], name="column")
-    above = apply("greater", column, row, name="above")
-    return apply("select", above, Constant(0, total.element, name="masked"), total)
-
-
 def _can_narrow(scope: Scope) -> bool:
     lhs, _, acc = scope.types
     return lhs.bits in (8, 16, 32) and lhs.bits < acc.bits and lhs.is_integer == acc.is_integer
@@ -44,13 +35,17 @@ def _can_narrow(scope: Scope) -> bool:
 EPILOGUES = {
     "none": Epilogue(None, weight=3),
     "bias": Epilogue(lambda total, scope: apply("add", total, scope.vector("bias"))),
-    "relu": Epilogue(_relu),
+    "relu": Epilogue(lambda total, scope: relu_of(total)),
     "narrow": Epilogue(
         lambda total, scope: Cast(total, scope.types.lhs),
         needs="a whole-byte LHS type that is narrower than the accumulator, and of its kind",
         applies=_can_narrow,
     ),
-    "tril": Epilogue(_tril, needs="a matrix as its result", applies=lambda scope: len(scope.dims) >= 2),
+    "tril": Epilogue(
+        lambda total, scope: tril_of(total, *scope.dims[-2:]),
+        needs="a matrix as its result",
+        applies=lambda scope: len(scope.dims) >= 2,
+    ),
 }
 
 

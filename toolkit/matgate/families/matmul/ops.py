@@ -24,6 +24,7 @@ class Op:
 OPS = {
     "matmul": Op("mk", "kn", "mn", weight=16),
     "batch_matmul": Op("bmk", "bkn", "bmn", weight=4),
+    "linear": Op("bmk", "kn", "bmn", weight=2),  # The batch shares one RHS.
     "matvec": Op("mk", "k", "m"),
     "vecmat": Op("k", "kn", "n"),
     "dot": Op("k", "k", ""),

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from matgate.families.matmul.axes import Shape
 from matgate.families.matmul.ops import MX_BLOCK, Op
+from matgate.families.sizes import draw_size
 from matgate.families.types import Types
 
-_TILES = (2, 4, 8, 8, 16, 16, 16, 32, 32, 64, 128, 256)
 _BATCHES = (1, 2, 3, 5)
 _MOST_PRODUCTS = 2_000_000
 
@@ -21,17 +21,10 @@ def draw_shape(chance: random.Random, op: Op, types: Types, fixed: Mapping[str, 
         sizes = dict.fromkeys(Shape._fields, 1) | dict(fixed)
         for dim in Shape._fields:
             if dim in op.sized_dims and dim not in fixed:
-                sizes[dim] = math.ceil(_draw_size(chance) / steps[dim]) * steps[dim]
+                sizes[dim] = math.ceil(draw_size(chance) / steps[dim]) * steps[dim]
         if math.prod(sizes.values()) <= _MOST_PRODUCTS:
             return Shape(**sizes)
 
 
 def draw_batch(chance: random.Random) -> str:
     return str(chance.choice(_BATCHES))
-
-
-def _draw_size(chance: random.Random) -> int:
-    if chance.random() < 0.25:
-        return chance.randint(1, 100)
-    edge = chance.choice(_TILES) * chance.choice((1, 1, 1, 2, 3))
-    return edge + chance.choice((-1, 0, 1))

@@ -1,5 +1,6 @@
 """The inputs of a program's calls. A change to their values needs a new `GENERATOR_VERSION`."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -17,10 +18,18 @@ from matgate.oracle.data.wide import WideData
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.layout import from_matrices
 from matgate.oracle.numbers import Array
+from matgate.oracle.plans.calls import PlannedCalls
 
 
 def draw_calls(program: Program, allowance: int = 0, repeat: int = 1) -> Iterator[Inputs]:
     """`allowance` is the runner's rounding units. Each repetition has other arguments."""
+    if program.is_one_product:
+        return _calls_of_product(program, allowance, repeat)
+    planned = PlannedCalls(program, allowance)
+    return itertools.chain.from_iterable(planned.calls() for _ in range(repeat))
+
+
+def _calls_of_product(program: Program, allowance: int, repeat: int) -> Iterator[Inputs]:
     product = Product(program, allowance)
     spans_range = program.data == "exact" and not program.patterns
     is_mirrored = product.hides_signs and not program.patterns and not product.is_empty

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from matgate.graphs.elements import Element
 from matgate.oracle.data.product import Call, Product, ProductInput
 from matgate.oracle.data.stream import Stream
 from matgate.oracle.data.tiling import overlapping_lines
@@ -35,13 +34,13 @@ def _random_call(product: Product, turn: int) -> Call:
     stream = product.stream
     matrices = {part.name: _not_zero(stream, part) for part in product.parts}
     if product.rhs.is_baked and product.n > 1:  # The large calls must make do with these weights.
-        matrices[product.rhs.name][:, 0] = _limits(product.rhs.tensor.element)[1]
+        matrices[product.rhs.name][:, 0] = product.rhs.tensor.element.integer_limits[1]
     for addend in product.addends:
         if product.hides_beyond_mirroring:
             _keep_sums_in_sight(product, matrices[addend.name].reshape(-1))
             continue
         at_limits = matrices[addend.name].reshape(-1)[turn % 2 :: 2]
-        low, high = _limits(addend.tensor.element)
+        low, high = addend.tensor.element.integer_limits
         at_limits[...] = np.where(at_limits < 0, low + at_limits % _NEAR, high - at_limits % _NEAR)
     return Call(matrices)
 
@@ -71,7 +70,7 @@ def _large_call(product: Product, is_upward: bool) -> Call:
 
     matrices = {}
     for part, is_negative in (lhs, lhs_is_negative), (rhs, rhs_is_negative):
-        _, high = _limits(part.tensor.element)
+        _, high = part.tensor.element.integer_limits
         matrices[part.name] = near_limit(part, is_negative, spread=max(high // 16, 1))
     for part in product.addends:
         matrices[part.name] = near_limit(part, goes_down, spread=_NEAR)
@@ -80,7 +79,7 @@ def _large_call(product: Product, is_upward: bool) -> Call:
 
 def _odd_near_limit(stream: Stream, part: ProductInput, is_negative: bool, spread: int, count: int) -> Array:
     kind = dtype(part.tensor.element)
-    _, high = _limits(part.tensor.element)
+    _, high = part.tensor.element.integer_limits
     magnitudes: Array = kind.type(high) - 2 * stream.below(spread, count).astype(kind)
     return -magnitudes if is_negative else magnitudes
 
@@ -96,12 +95,8 @@ def _not_zero(stream: Stream, part: ProductInput) -> Array:
 
 def _extremes(stream: Stream, part: ProductInput) -> Array:
     element = part.tensor.element
-    low, high = _limits(element)
+    low, high = element.integer_limits
     top_bit_set = -1 if low else high // 2 + 1
     low = low or 1  # Baked weights of 0 would make every call alike.
     extremes = np.array([low, low, low + 1, high, high, high - 1, top_bit_set, 1], dtype(element))
     return extremes.take(stream.bits(*part.shape, dtype=np.uint8) & 7)
-
-
-def _limits(element: Element) -> tuple[int, int]:
-    return -(2**element.precision) if element.kind == "signed" else 0, 2**element.precision - 1

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from matgate.graphs.graph import Program
-from matgate.graphs.scalars import SCALAR_OPS, Operation, Position, walk
+from matgate.graphs.scalar_ops import SCALAR_OPS
+from matgate.graphs.scalars import Operation, Position, walk
 from matgate.graphs.steps import Map
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.data.room import Room, room_of

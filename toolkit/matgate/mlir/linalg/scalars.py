@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Sequence
 
 from matgate.graphs.elements import ELEMENTS, Element
-from matgate.graphs.scalars import SCALAR_OPS, Cast, Constant, Operation, Position, Read, Scalar, walk
-from matgate.graphs.steps import Contraction, Map
+from matgate.graphs.scalar_ops import SCALAR_OPS
+from matgate.graphs.scalars import Cast, Constant, Operation, Position, Read, Scalar, walk
+from matgate.graphs.steps import Contraction, Map, Reduction
+from matgate.mlir.writer import literal
 
 
 class Body:
@@ -41,7 +43,7 @@ class Body:
 def constant(value: float, element: Element) -> str:
     if element.kind == "complex":
         return f"complex.constant [{float(value)} : f32, 0.0 : f32] : {element.mlir}"
-    return f"arith.constant {int(value) if element.is_integer else float(value)} : {element.mlir}"
+    return f"arith.constant {literal(value, element)} : {element.mlir}"
 
 
 def contraction_body(step: Contraction) -> list[str]:
@@ -59,6 +61,13 @@ def contraction_body(step: Contraction) -> list[str]:
     product = body.operation("product", "multiply", factors, acc)
     total = body.operation("new", "add", ["%old", product], acc)
     return body.finish(total, acc)
+
+
+def reduction_body(step: Reduction) -> list[str]:
+    body, element = Body(), step.result.element
+    return body.finish(
+        body.operation("new", step.op, ["%old", f"%{step.operand.name}_value"], element), element
+    )
 
 
 def map_body(step: Map) -> list[str]:

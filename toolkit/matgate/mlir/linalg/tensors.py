@@ -1,10 +1,11 @@
 """How MLIR spells tensors' types, and the maps from loops to their elements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from matgate.graphs.elements import Element
 from matgate.graphs.steps import Dims
 from matgate.graphs.tensor import Tensor
+from matgate.mlir.writer import listed
 
 
 def tensor_type(tensor: Tensor) -> str:
@@ -28,17 +29,18 @@ def indexing_maps(
         dim: " + ".join(f"{loop} * {factor}" for loop, factor in terms.items())
         for dim, terms in (windows or {}).items()
     }
-    maps = []
-    for tensor in tensors:
-        indices = ", ".join(sums.get(dim, dim) for dim in tensor.dims)
-        maps.append(f"affine_map<({', '.join(loops)}) -> ({indices})>")
-    return f"indexing_maps = [{', '.join(maps)}]"
+    maps = (affine_map(loops, [sums.get(dim, dim) for dim in tensor.dims]) for tensor in tensors)
+    return f"indexing_maps = [{listed(maps)}]"
+
+
+def affine_map(loops: Dims, indices: Iterable[str]) -> str:
+    return f"affine_map<({listed(loops)}) -> ({listed(indices)})>"
 
 
 def ins_and_outs(ins: Sequence[Tensor], out: Tensor) -> str:
-    names = ", ".join(f"%{tensor.name}" for tensor in ins)
-    types = ", ".join(map(tensor_type, ins))
-    return f"ins({names} : {types}) outs(%{out.name} : {tensor_type(out)})"
+    outs = f"outs(%{out.name} : {tensor_type(out)})"
+    names = listed(f"%{tensor.name}" for tensor in ins)
+    return f"ins({names} : {listed(map(tensor_type, ins))}) {outs}" if ins else outs
 
 
 def _shaped(tensor: Tensor, shape: tuple[int, ...], element: Element) -> str:

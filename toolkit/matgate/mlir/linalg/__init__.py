@@ -1,0 +1,1 @@
+"""A graph in linalg, and the dialects that go with it."""

@@ -1,0 +1,81 @@
+"""Where arithmetic is exact, and how large its rounding is elsewhere. All values are doubles."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from matgate.graphs.elements import Element
+from matgate.oracle.numbers import Array, limits, rounding_unit, smallest_normal
+
+# A double cannot show whether a result fits an f64. One with so few bits does not have them by chance.
+EXACT_F64_BITS = 30
+_DOUBLE_BITS = 53
+
+
+def fits(values: Array, element: Element, *operands: Array) -> Array:
+    """Where the values are normal numbers of the type, zero, or not finite."""
+    bits = min(element.precision, EXACT_F64_BITS)
+    is_short: Array = values.view(np.uint64) & np.uint64(2 ** (_DOUBLE_BITS - bits) - 1) == 0
+    if element.precision > EXACT_F64_BITS:  # Adding zero, or scaling by a power of two, is exact too.
+        for operand in operands:
+            is_short = is_short | (np.abs(np.frexp(values)[0]) == np.abs(np.frexp(operand)[0]))
+    sizes = np.abs(values)
+    is_normal = (sizes >= smallest_normal(element)) & (sizes <= float(limits(element).max))
+    marks: Array = (is_short & is_normal) | (values == 0) | ~np.isfinite(values)
+    return marks
+
+
+def rounding_size(values: Array, element: Element, unit: float) -> Array:
+    """A subnormal may be flushed to zero."""
+    sizes = np.abs(values)
+    if_tiny = np.maximum(sizes, float(limits(element).smallest_subnormal))
+    return np.where(sizes < smallest_normal(element), if_tiny, sizes * unit)
+
+
+def lowest_bits(values: Array) -> Array:
+    """The value of each one's last set bit. Infinite for zero."""
+    fractions, exponents = np.frexp(values)
+    whole = np.ldexp(fractions, _DOUBLE_BITS).astype(np.int64)
+    return np.where(whole == 0, np.inf, np.ldexp(whole & -whole, exponents - _DOUBLE_BITS))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms of some sums: products of one value from each factor, and a start."""
+
+    add_up: Callable[..., Array]  # Sums such terms of any values in the factors' places.
+    factors: list[Array]
+    start: Array
+    count: int  # In one sum.
+
+    @property
+    def used(self) -> float:
+        """About how many are not zero."""
+        return max(self.count * min(np.count_nonzero(each) / each.size for each in self.factors), 1)
+
+    def magnitudes(self) -> Array:
+        magnitudes: Array = self.add_up(*map(np.abs, self.factors)) + np.abs(self.start)
+        return magnitudes
+
+    def rounding(self, sums: Array, magnitudes: Array, element: Element) -> Array:
+        """How far rounding typically moves each sum. Zero where it is exact in any order."""
+        # Terms that cancel leave the errors of their partial sums. Those of one sign pile theirs up.
+        sizes = rounding_unit(element) * (magnitudes + math.sqrt(self.used) * np.abs(sums))
+        sizes = sizes + np.minimum(magnitudes, smallest_normal(element) * math.sqrt(self.used))
+        return np.where(self._are_exact(magnitudes, element), 0, sizes)
+
+    def _are_exact(self, magnitudes: Array, element: Element) -> Array:
+        """So they are if all terms are multiples of a unit, and their sizes add up to few enough of those."""
+        room = 2.0**element.precision
+        units = list(map(lowest_bits, self.factors))
+        start_units = lowest_bits(self.start)
+        common_unit = min(math.prod(each.min() for each in units), start_units.min())
+        are_exact: Array = (magnitudes < room * common_unit) & (common_unit >= smallest_normal(element))
+        if are_exact.all():
+            return are_exact
+        # This is at least 1 / unit for each sum alone, and exactly that for a sum of one term.
+        fineness = self.add_up(*(1 / each for each in units)) + 1 / start_units
+        is_normal = (magnitudes >= smallest_normal(element)) | (magnitudes == 0)
+        return np.asarray(are_exact | ((magnitudes * fineness < room) & is_normal))

@@ -1,0 +1,143 @@
+"""The calls of a program that is more than one product: which kinds, and how many of each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from matgate.graphs.elements import BOOLEAN
+from matgate.graphs.graph import Program
+from matgate.graphs.scalars import Read
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.data.stream import Stream
+from matgate.oracle.inputs import Accuracy, Inputs
+from matgate.oracle.numbers import exponents
+from matgate.oracle.plans.dense import DensePlanner, SmallPlanner
+from matgate.oracle.plans.lineage import Lineage
+from matgate.oracle.plans.planner import Plan
+from matgate.oracle.plans.real import RealPlanner
+from matgate.oracle.plans.values import Drawing
+from matgate.oracle.plans.wide import WidePlanner
+
+# Rough seconds of one core, for a call and its reference.
+_PER_CALL = 1e-3
+_PER_ELEMENT = 1e-7
+_PER_TERM = 1e-10
+_BUDGET = 4.0  # For one pass through the windows.
+_CHEAP = 0.004  # A call that costs no more is worth repeating against bad luck.
+_AFFORDABLE = 0.25  # A call that costs no more is made for each input.
+_ENOUGH_VALUES = 48  # Among which some will be the only term of a result.
+_MOST_ROUNDS = 8
+_HEADROOM = 4  # Bits, for a sum that has a few terms after all.
+_F64_EXPONENTS = 900
+
+
+class PlannedCalls:
+    def __init__(self, program: Program, allowance: int) -> None:
+        self._program = program
+        self._graph = graph = program.graph
+        self._allowance = allowance
+        self._lineage = Lineage(graph)
+        self._cost = (
+            _PER_CALL + _PER_ELEMENT * sum(tensor.size for tensor in graph.tensors) + _PER_TERM * graph.terms
+        )
+        self._drawing = Drawing(graph, Plan(), Stream(program.seed, "arguments"))
+        self._baked_grains = {}
+        if graph.constants:
+            plan = DensePlanner(self._lineage, {}, allowance).make_plan()
+            baked = {tensor.name for tensor in graph.constants}
+            self._baked_grains = {
+                name: replace(plan.grains[name], windows=1) for name in baked & plan.grains.keys()
+            }
+            plan.grains |= self._baked_grains
+            values = next(Drawing(graph, plan, Stream(program.seed, "constants")).calls(1))
+            self._drawing = replace(self._drawing, baked={name: values[name] for name in baked})
+
+    def calls(self) -> Iterator[Inputs]:
+        """Each time with other values."""
+        match self._program.data:
+            case "small":
+                yield from self._dense(SmallPlanner)
+            case "real":
+                yield from self._real(in_windows=True)
+            case _:
+                yield from self._dense(DensePlanner)
+                for _ in range(2 if self._cost <= _CHEAP else 1):
+                    yield from self._real(in_windows=False)
+                for tensor in self._favourites():
+                    yield from self._wide(tensor)
+
+    def real_call(self) -> Inputs:
+        return next(self._real(in_windows=False))
+
+    def _plan(self, planner: type[DensePlanner | RealPlanner]) -> Plan:
+        return planner(self._lineage, self._baked_grains, self._allowance).make_plan()
+
+    def _pass(self, drawing: Drawing, count: int, share: float = 1.0) -> Iterator[Inputs]:
+        accuracy = Accuracy(is_measured=True, rounding_units=self._allowance)
+        return (Inputs(self._graph, values, accuracy, share) for values in drawing.calls(count))
+
+    def _all_windows(self, drawing: Drawing) -> Iterator[Inputs]:
+        windows = drawing.plan.windows
+        count = max(min(windows, int(_BUDGET / self._cost)), 1)
+        return self._pass(drawing, count, share=count / windows)
+
+    def _dense(self, planner: type[DensePlanner]) -> Iterator[Inputs]:
+        drawing = replace(self._drawing, plan=self._plan(planner))
+        hides = any(op.clips or op.is_curved for op in self._graph.operations)
+        for _ in range(self._dense_rounds(drawing.plan, hides)):
+            yield from self._all_windows(drawing)
+        if hides:
+            yield from self._all_windows(replace(drawing, is_positive=True))
+
+    def _dense_rounds(self, plan: Plan, hides: bool) -> int:
+        """Among few values, a misread one is often the right one. A baked one cannot be made positive."""
+        fewest_bits = min(grain.bits for grain in plan.grains.values())
+        wanted = (
+            _MOST_ROUNDS if hides and self._graph.constants else max(math.ceil(4 / max(fewest_bits, 1)), 2)
+        )
+        return max(min(wanted, int(_MOST_ROUNDS * _CHEAP / self._cost / plan.windows)), 1)
+
+    def _real(self, in_windows: bool) -> Iterator[Inputs]:
+        """Alone, such data needs short sums, or a term could hide within the tolerance."""
+        plan = self._plan(RealPlanner)
+        for name, grain in self._plan(DensePlanner).grains.items() if in_windows else ():
+            plan.grains[name] = replace(plan.grains[name], windows=grain.windows)
+        return self._all_windows(replace(self._drawing, plan=plan, is_real=True))
+
+    def _favourites(self) -> list[Tensor]:
+        """Integers have their whole range in other calls, unless a float must hold their sums."""
+        if self._cost > _AFFORDABLE:
+            return []
+        plan = self._plan(DensePlanner)
+        numbers = [
+            tensor
+            for tensor in self._graph.arguments
+            if tensor.name in plan.grains and tensor.element is not BOOLEAN
+        ]
+        return [
+            tensor
+            for tensor in numbers
+            if not tensor.element.is_integer or plan.grains[tensor.name].bits < tensor.element.precision
+        ]
+
+    def _wide(self, favourite: Tensor) -> Iterator[Inputs]:
+        planner = WidePlanner(self._lineage, self._baked_grains, self._allowance, favourite)
+        plan = planner.make_plan()
+        powers = self._powers(favourite, plan, planner.growth) if planner.is_proportional else range(1)
+        drawing = replace(self._drawing, plan=plan, favourite=favourite.name, exponents=powers)
+        fewest = min(tensor.size for tensor in (favourite, *self._graph.results))
+        for _ in range(min(math.ceil(_ENOUGH_VALUES / fewest), _MOST_ROUNDS) if self._cost <= _CHEAP else 1):
+            yield from self._pass(drawing, count=1)
+
+    def _powers(self, favourite: Tensor, plan: Plan, growth: int) -> range:
+        """Those that keep its values normal in every type on their way."""
+        on_the_way = [
+            exponents(tensor.element)
+            for tensor in self._graph.tensors
+            if favourite.name in self._lineage.sources(Read(tensor)) and not tensor.element.is_integer
+        ]
+        if favourite.element.is_integer or plan.grains[favourite.name].top != 1:
+            return range(1)
+        lowest = max(-_F64_EXPONENTS, *(each.lowest for each in on_the_way))
+        highest = min(_F64_EXPONENTS, *(each.highest for each in on_the_way))
+        return range(min(lowest, 0), max(highest - _HEADROOM - growth, 1))

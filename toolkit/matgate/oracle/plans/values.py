@@ -1,0 +1,170 @@
+"""From a plan to the values of its calls."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from matgate.graphs.elements import BOOLEAN, Element
+from matgate.graphs.graph import Graph
+from matgate.graphs.steps import Rearrangement
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.data.stream import Stream
+from matgate.oracle.layout import arranged
+from matgate.oracle.numbers import Array, dtype
+from matgate.oracle.plans.lineage import ZeroPoint
+from matgate.oracle.plans.planner import Grain, Plan
+
+_FEW_BITS = 3  # With no more than these, a value is any whole number. Else all are of one size.
+_MOST_DRAWN = 262_147  # Values, which then repeat. A prime, so that no tile size divides it.
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """One pass through a plan's windows."""
+
+    graph: Graph
+    plan: Plan
+    stream: Stream
+    baked: Mapping[str, Array] = field(default_factory=dict)
+    is_positive: bool = False  # So that relu and its like hide nothing.
+    is_real: bool = False
+    favourite: str = ""
+    exponents: range = range(1)  # The favourite's values are scaled by 2 to these powers.
+
+    def calls(self, count: int) -> Iterator[dict[str, Array]]:
+        """Of the first so many windows."""
+        graph, plan = self.graph, self.plan
+        drawn = {tensor.name: self._draw(tensor) for tensor in graph.inputs if tensor.name not in self.baked}
+        windows = {
+            name: self._below(plan.grains[name].windows, values.shape)
+            for name, values in drawn.items()
+            if name in plan.grains and plan.grains[name].windows > 1
+        }
+        for number in range(count):
+            values = {**drawn, **self.baked}
+            for name, dealt in windows.items():
+                values[name] = np.where(
+                    dealt == number % plan.grains[name].windows,
+                    values[name],
+                    np.zeros((), values[name].dtype),
+                )
+            for name, zero_point in plan.zero_points.items():
+                if name not in self.baked and plan.grains[name].bits < zero_point.of.element.precision:
+                    values[name] = _around(zero_point, values[zero_point.input.name], values[name])
+            yield {
+                tensor.name: values[tensor.name].astype(dtype(tensor.element), copy=False)
+                for tensor in graph.inputs
+            }
+
+    def _draw(self, tensor: Tensor) -> Array:
+        if entries := _entries_indexed_by(self.graph, tensor):
+            return (self.stream.shuffled(tensor.size) % entries).reshape(tensor.shape)
+        if tensor.element is BOOLEAN:
+            return self._visible(tensor)
+        values = self._numbers(
+            tensor, self.plan.grains.get(tensor.name, Grain(1)), min(tensor.size, _MOST_DRAWN)
+        )
+        if not tensor.element.is_integer:
+            values = values.astype(dtype(tensor.element))
+        values = np.resize(values, tensor.shape)
+        if tensor.role == "mask" and self.stream.below(2):
+            values[~self._visible(tensor)] = -np.inf
+        return values
+
+    def _numbers(self, tensor: Tensor, grain: Grain, count: int) -> Array:
+        element, stream = self._range_of(tensor), self.stream
+        if not grain.bits:
+            return np.zeros(count, int)
+        if element.is_integer and grain.bits >= element.precision:
+            return self._any_integers(element, count)
+        magnitudes = self._magnitudes(tensor, grain, count)
+        is_centred = tensor.name in self.plan.zero_points
+        if self.is_positive or tensor.role == "scale" or (element.kind == "unsigned" and not is_centred):
+            return magnitudes
+        signed: Array = np.where(stream.bits(count, dtype=np.int8) < 0, -magnitudes, magnitudes)
+        return signed
+
+    def _range_of(self, tensor: Tensor) -> Element:
+        """A zero point has the range of the values that it is for."""
+        ranges = (
+            each.of.element for each in self.plan.zero_points.values() if each.input.name == tensor.name
+        )
+        return next(ranges, tensor.element)
+
+    def _any_integers(self, element: Element, count: int) -> Array:
+        values = self.stream.bits(count, dtype=dtype(element))
+        if element.is_sub_byte:
+            values >>= 8 - element.bits
+        if self.is_positive:
+            values &= element.integer_limits[1]
+        values += values == 0
+        return values
+
+    def _magnitudes(self, tensor: Tensor, grain: Grain, count: int) -> Array:
+        element, stream = tensor.element, self.stream
+        if tensor.name == self.favourite and not element.is_integer:
+            return self._wide_magnitudes(element, grain, count)
+        if self.is_real and not element.is_integer:
+            fractions = self._fractions(np.array(element.precision), count)
+            return _scaled(fractions, grain.top - stream.below(2, count))
+        least = 1 if grain.bits <= _FEW_BITS else 2 ** (grain.bits - 1)
+        whole = least + stream.below(2**grain.bits - least, count)
+        if tensor.is_constant:  # No other call can give a baked tensor powers of two, which show lost bits.
+            whole[::5] = least
+        return whole if element.is_integer else _scaled(whole, grain.unit)
+
+    def _wide_magnitudes(self, element: Element, grain: Grain, count: int) -> Array:
+        """As wide as every type on their way, or a bit or two wider for ties, or as wide as their own."""
+        widths = np.minimum(
+            [grain.bits, grain.bits, grain.bits + 1, grain.bits + 2, element.precision], element.precision
+        )
+        first, last = self.exponents[0], self.exponents[-1]
+        anywhere = first + self.stream.below(len(self.exponents), count)
+        powers = np.choose(self.stream.below(4, count), [first, last, 0, anywhere])
+        return _scaled(self._fractions(self.stream.among(widths, count), count), grain.top + powers)
+
+    def _fractions(self, widths: Array, count: int) -> Array:
+        """In [0.5, 1), with so many significant bits."""
+        leading_bit = 1 << (widths - 1)
+        return _scaled((self.stream.bits(count) & (leading_bit - 1)) | leading_bit, -widths)
+
+    def _visible(self, mask: Tensor) -> Array:
+        """A row hides its first keys, as padding does, and some others. It shows at least one."""
+        *rows, keys = mask.shape
+        positions = np.arange(keys)
+        hidden_start = self.stream.below(keys, *rows, 1) * self.stream.below(2, *rows, 1)
+        is_spared = positions == hidden_start + self.stream.below(keys, *rows, 1) % (keys - hidden_start)
+        visible: Array = ((positions >= hidden_start) & (self.stream.below(4, *mask.shape) > 0)) | is_spared
+        return visible
+
+    def _below(self, limit: int, shape: tuple[int, ...]) -> Array:
+        """Each number is as frequent as any other."""
+        count = min(int(np.prod(shape)), _MOST_DRAWN)
+        numbers = (self.stream.shuffled(count) + self.stream.below(limit)) % limit
+        return np.resize(numbers.astype(np.int32), shape)
+
+
+def _entries_indexed_by(graph: Graph, tensor: Tensor) -> int | None:
+    for step in graph.steps:
+        if isinstance(step, Rearrangement) and step.op == "gather" and step.inputs[1].name == tensor.name:
+            entries: int = step.inputs[0].shape[step.parameters["axis"]]
+            return entries
+    return None
+
+
+def _around(zero_point: ZeroPoint, zeros: Array, distances: Array) -> Array:
+    """A distance that would leave the type goes the other way."""
+    of, _, of_read, read = zero_point
+    centres = zeros.astype(np.int64)
+    if read.dims:
+        spread_out = arranged(centres.reshape(read.shape), read.dims, of_read.dims)
+        centres = np.broadcast_to(spread_out, of_read.shape).reshape(of.shape)
+    lowest, highest = of.element.integer_limits
+    values = centres + distances
+    return np.where((values < lowest) | (values > highest), centres - distances, values)
+
+
+def _scaled(values: Array, exponents: Array | int) -> Array:
+    scaled: Array = np.ldexp(values, exponents)
+    return scaled

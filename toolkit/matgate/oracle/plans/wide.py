@@ -1,0 +1,104 @@
+"""Calls in which one input uses all its bits and its whole range.
+
+What multiplies it is a power of two, and mostly zero, and what is added to it is zero. So many results have
+just one of its values as their only term, and are exact.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from matgate.graphs.elements import Element
+from matgate.graphs.scalars import Scalar
+from matgate.graphs.steps import Map
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.numbers import exponents
+from matgate.oracle.plans.dense import DensePlanner
+from matgate.oracle.plans.lineage import Lineage
+from matgate.oracle.plans.planner import WRAPS, Grain, Planner, bits_for
+
+_ONE_HOT_SCORES = Grain(12)  # So far apart that a softmax mostly gives exactly one 1.
+_CURVE_TOP = 2
+_INTEGER_BITS = 64
+
+
+class WidePlanner(Planner):
+    def __init__(
+        self, lineage: Lineage, baked: Mapping[str, Grain], allowance: int, favourite: Tensor
+    ) -> None:
+        super().__init__(lineage, baked, allowance)
+        self._favourite = favourite.name
+        # Whether the results grow as the favourite does, so that it can span its range.
+        self.is_proportional = not baked and not allowance
+        self.growth = 0  # Bits, of the sums that cannot be given a single term.
+
+    def _has_favourite(self, part: Scalar) -> bool:
+        return self._favourite in self.lineage.sources(part)
+
+    def of_result(self, element: Element) -> Grain:
+        return Grain(_INTEGER_BITS, 1 - _INTEGER_BITS)
+
+    def within(self, wish: Grain, element: Element) -> Grain:
+        bits = wish.bits if element.is_integer else min(wish.bits, element.precision)
+        return Grain(bits, wish.top - bits, wish.windows)
+
+    def input(self, tensor: Tensor, wish: Grain) -> Grain:
+        is_favourite = tensor.name == self._favourite
+        if is_favourite and not tensor.element.is_integer:
+            bits = min(max(wish.bits, 1), tensor.element.precision)
+            lowest, highest = exponents(tensor.element)
+            return Grain(bits, max(min(wish.top, highest), lowest + 1) - bits, wish.windows)
+        bits = wish.bits if is_favourite else min(wish.bits, 1)
+        return super().input(tensor, Grain(bits, wish.top - bits, wish.windows))
+
+    def product(self, first: Scalar, second: Scalar, wish: Grain, terms: int) -> Grain:
+        lineage = self.lineage
+        if self._has_favourite(first) and self._has_favourite(second):
+            self.is_proportional = False
+        elif self._has_favourite(second):
+            first, second = second, first
+        # In a softmax, zeros come of scores that are far apart.
+        picks = lineage.can_be_sparse(second) or lineage.has_softmax(second)
+        sparse = (
+            second if picks and terms > 1 else next(filter(lineage.can_be_sparse, (first, second)), first)
+        )
+        windows = wish.windows * terms
+        if not picks and not lineage.can_be_sparse(sparse):
+            self.growth += bits_for(terms)
+
+        def plan(side: Scalar, bits: int, top: int) -> Grain:
+            return self.scalar(side, Grain(bits, top - bits, windows if side is sparse else 1))
+
+        if lineage.is_adjustable(first) and not lineage.is_adjustable(second):
+            other = plan(second, 1, 1)
+            one = plan(first, wish.bits, wish.top - other.top + 1)
+        else:
+            one = plan(first, wish.bits, wish.top)
+            other = plan(second, 1, wish.top - one.top + 1)
+        return replace(one, unit=one.unit + other.top - 1)
+
+    def sum(self, first: Scalar, second: Scalar, wish: Grain) -> Grain:
+        if self._has_favourite(second) and not self._has_favourite(first):
+            first, second = second, first
+        grain = self.scalar(first, wish)
+        self.scalar(second, Grain(0, wish.top))
+        return grain
+
+    def curve(self, step: Map, wish: Grain) -> Grain:
+        has_favourite = self._has_favourite(step.formula)
+        if self.lineage.is_softmax(step) and not has_favourite:
+            dense = DensePlanner(self.lineage, self.baked, self.allowance)
+            dense.plan, dense.granted = self.plan, self.granted
+            dense.tensor(step.inputs[0], _ONE_HOT_SCORES)
+            return Grain(1)
+        self.is_proportional &= not has_favourite
+        grain = replace(wish, unit=_CURVE_TOP - wish.bits)
+        for tensor in step.inputs:
+            self.tensor(tensor, grain)
+        return grain
+
+    def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
+        self.is_proportional = False
+        return super().to_be_quantized(wish, element)
+
+    def of_divisor(self, divisor: Scalar, wish: Grain) -> Grain:
+        return Grain(WRAPS, -WRAPS) if self._has_favourite(divisor) else super().of_divisor(divisor, wish)

@@ -1,0 +1,78 @@
+"""A reference whose tolerance is measured: how far its results spread when each rounding is noise."""
+
+import numpy as np
+
+from matgate.graphs.steps import Contraction
+from matgate.graphs.tensor import Tensor
+from matgate.oracle.evaluator import Evaluator
+from matgate.oracle.inputs import Estimate, Inputs, NoBound
+from matgate.oracle.layout import Region, take
+from matgate.oracle.noise import NoisyArithmetic, Roundings
+from matgate.oracle.numbers import Array, in_double
+
+SPREADS = 2  # A result is wrong beyond this many times the furthest that a noisy run went.
+_FIRST_RUNS = 4
+_ENOUGH_RUNS = 16  # Where more runs do not halve the number of wrong elements,
+_MANY_WRONG = 8  # and there are at least so many.
+_MOST_RUNS = 64
+
+
+class MeasuredReference:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.roundings = Roundings()
+        self._right = Evaluator(inputs, NoisyArithmetic(inputs, self.roundings)).everything()
+        self._steady = self._find_steady()
+        self._spreads = {
+            tensor.name: np.zeros(tensor.shape)
+            for tensor in inputs.graph.results
+            if tensor.name not in self._steady
+        }
+        self._runs = 0
+        self._wrong_before = 0
+        self._run_up_to(_FIRST_RUNS)
+
+    def estimate(self, tensor: Tensor, region: Region) -> Estimate:
+        values = take(self._right[tensor.name], tensor.dims, region)
+        if tensor.name not in self._spreads:
+            return Estimate(values)
+        return Estimate(values, SPREADS * take(self._spreads[tensor.name], tensor.dims, region))
+
+    def look_closer(self, wrong: int) -> bool:
+        """Takes more runs, if they might clear so many wrong elements: a few may all happen to be near."""
+        is_plain = self._runs >= _ENOUGH_RUNS and wrong >= max(_MANY_WRONG, self._wrong_before / 2)
+        if not self._spreads or is_plain or self._runs >= _MOST_RUNS:
+            return False
+        self._wrong_before = wrong
+        self._run_up_to(2 * self._runs)
+        return True
+
+    def _find_steady(self) -> dict[str, Array]:
+        """The tensors that no noise reaches, which are computed only once. So are sums of them."""
+        steady = dict(self.inputs.values)
+        for step in self.inputs.graph.steps:
+            name = step.result.name
+            if not all(tensor.name in steady for tensor in step.inputs):
+                continue
+            if name not in self.roundings.inexact:
+                steady[name] = self._right[name]
+            elif isinstance(step, Contraction) and not step.narrows_operands:
+                self.roundings.steady_sums[name] = self._right[name]
+        return steady
+
+    def _run_up_to(self, runs: int) -> None:
+        while self._spreads and self._runs < runs:
+            self._runs += 1
+            arithmetic = NoisyArithmetic(self.inputs, self.roundings, self._runs)
+            noisy = Evaluator(self.inputs, arithmetic, self._steady).everything()
+            for name, spread in self._spreads.items():
+                np.maximum(spread, _distances(name, noisy[name], self._right[name]), out=spread)
+
+
+def _distances(name: str, noisy: Array, right: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        is_same = (noisy == right) | (np.isnan(noisy) & np.isnan(right))
+        distances = np.where(is_same, 0, np.abs(in_double(noisy) - in_double(right)))
+    if not np.isfinite(distances).all():
+        raise NoBound(f"{name} depends on a value that overflows its type")
+    return distances
