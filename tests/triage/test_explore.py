@@ -13,7 +13,7 @@ from matgate.families.matmul.axes import AXES
 from matgate.families.matmul.ops import OPS
 from matgate.families.table import make_case, parse_id
 from matgate.triage import explore
-from matgate.triage.random_cases import random_cases, random_rounds
+from matgate.triage.random_cases import random_rounds
 from matgate.triage.suite_lines import suite_line
 from support.faults import BREAKS_DYNAMIC_M, ROUNDS_F32
 from support.runs import cpu_run
@@ -22,7 +22,7 @@ CPU = SuitesFolder().runner("cpu")
 
 
 def draw(seed, count):
-    return list(itertools.islice(random_cases(seed, CPU), count))
+    return list(itertools.islice(itertools.chain.from_iterable(random_rounds(seed, CPU)), count))
 
 
 def test_a_seed_gives_the_same_distinct_cases_across_all_axes():

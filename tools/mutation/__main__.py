@@ -15,6 +15,7 @@ from matgate.bundles.recipe import CompileUnit, Recipe
 from matgate.caches.folder import cache_folder
 from matgate.cases.folder import SuitesFolder
 from matgate.families.case import DEFAULT_VARIANT, Case
+from matgate.graphs.dialects import LINALG
 from matgate.packages.resolve import resolve
 from matgate.pipeline.compiling import CompilingRun
 from matgate.settings import Settings
@@ -40,9 +41,12 @@ def draw_mutant(seed: int, number: int, **axes: str) -> tuple[str, Subject, Muta
     chance = random.Random(f"{seed} {number}")
     kind = list(KINDS)[number % len(KINDS)]
     while True:
-        case = draw_case(chance, DEFAULT_VARIANT, has_rare_types=chance.random() < 0.5)
-        subject = Subject(case.with_axes(data="exact", check="result", **axes), chance)
-        mutant = KINDS[kind](subject) if subject.graph.terms <= MOST_TERMS else None
+        drawn = draw_case(chance, DEFAULT_VARIANT, has_rare_types=chance.random() < 0.5)
+        case = drawn.with_axes(data="exact", check="result", **axes)
+        if case.family.why_meaningless(case) or case.outline.terms > MOST_TERMS:
+            continue
+        subject = Subject(case, chance)
+        mutant = KINDS[kind](subject)
         if mutant and not subject.is_unchanged_by(mutant):
             return kind, subject, mutant
 
@@ -64,7 +68,7 @@ def try_on_iree(seed: int, count: int) -> Iterator[tuple[str, str | None]]:
     mutants: dict[Case, Mutant] = {}
     number = 0
     while len(mutants) < count:
-        _, subject, mutant = draw_mutant(seed, number := number + 1, form="generic")
+        _, subject, mutant = draw_mutant(seed, number := number + 1, form="generic", dialect=LINALG)
         if mutant.in_mlir:
             mutants[subject.case] = mutant
     right = [

@@ -7,7 +7,7 @@ import numpy as np
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import Array
 from mutation.planting import scaled_terms, stuck_bit
-from mutation.subject import Box, Change, Mutant, Subject
+from mutation.subject import Box, Change, Mutant, Subject, zeroing
 
 _TILE_SIDES = (1, 2, 4, 8, 16, 32)
 _FACTORS = {0: "dropped", 2: "doubled", -1: "negated"}
@@ -18,7 +18,7 @@ def element(subject: Subject) -> Mutant | None:
     chance = subject.chance
     tensor = chance.choice(subject.graph.inputs)
     index = subject.index_in(tensor)
-    if tensor in subject.operands and chance.random() < 0.5:
+    if tensor in subject.operands and set(tensor.dims) <= subject.term.keys() and chance.random() < 0.5:
         box = {dim: range(subject.place[dim], subject.place[dim] + 1) for dim in tensor.dims}
         return _scaling(subject, box, f"{tensor.name}{list(index)}")
     if tensor in subject.addends and chance.random() < 0.5:
@@ -39,13 +39,16 @@ def element(subject: Subject) -> Mutant | None:
 def bit(subject: Subject) -> Mutant | None:
     """One bit is flipped in one element, or stuck in all."""
     chance = subject.chance
-    tensor = chance.choice([*subject.graph.inputs, subject.result])
+    tensor = chance.choice([*subject.numbers, subject.result])
     position = chance.choice(_bits_that_count(subject, tensor))
     if chance.random() < 0.5:
         index = subject.index_in(tensor)
         flip = _on_bits(tensor, _assigning(index, lambda bits: bits[index] ^ (1 << position)))
+        dropped = Mutant(description="dropped", tensors={tensor.name: _assigning(index, lambda _: 0)})
         return Mutant(
-            description=f"bit {position} of {tensor.name}{list(index)} flipped", tensors={tensor.name: flip}
+            description=f"bit {position} of {tensor.name}{list(index)} flipped",
+            tensors={tensor.name: flip},
+            gross=None if tensor.element.is_integer else dropped,
         )
     # Many results cannot have every bit set, whatever the inputs.
     is_set = tensor is subject.result or chance.random() < 0.5
@@ -55,20 +58,23 @@ def bit(subject: Subject) -> Mutant | None:
     return Mutant(
         description=f"bit {position} of {tensor.name} stuck at {int(is_set)}",
         tensors={tensor.name: stick},
+        gross=None
+        if tensor.role == "scale" or tensor.element.is_integer or tensor is subject.result
+        else zeroing(tensor.name),
         in_mlir=stuck_bit(tensor.name, tensor.element, position, is_set)
-        if tensor in subject.operands
+        if subject.is_plantable(tensor)
         else None,
     )
 
 
 def term(subject: Subject) -> Mutant:
-    box = {loop: range(at, at + 1) for loop, at in subject.place.items()}
-    return _scaling(subject, box, f"the term at {subject.place}")
+    box = {loop: range(at, at + 1) for loop, at in subject.term.items()}
+    return _scaling(subject, box, f"the term at {subject.term}")
 
 
 def tile(subject: Subject) -> Mutant:
     box = {}
-    for loop, at in subject.place.items():
+    for loop, at in subject.term.items():
         side = subject.chance.choice(_TILE_SIDES)
         start = at - at % side
         box[loop] = range(start, start + side)
@@ -109,7 +115,7 @@ def _scaling(subject: Subject, box: Box, what: str) -> Mutant:
     return Mutant(
         description=f"{what} {_FACTORS[factor]}",
         terms=_assigning(region, lambda terms: terms[region] * factor),
-        in_mlir=scaled_terms(subject, box, factor),
+        in_mlir=scaled_terms(subject, box, factor) if subject.is_plantable() else None,
     )
 
 
@@ -137,6 +143,9 @@ def _bits_that_count(subject: Subject, tensor: Tensor) -> range:
     element = tensor.element
     if element.name == "tf32":
         return range(32 - element.bits, 32)
+    if not subject.program.is_one_product:
+        lost = 0 if element.is_integer else element.precision - max(subject.visible_bits(tensor), 1)
+        return range(lost, element.bits)
     if subject.acc.is_integer and subject.case["epilogue"] != "relu":  # Higher bits wrap away.
         return range(min(element.bits, subject.result.element.bits))
     return range(element.bits)

@@ -17,6 +17,7 @@ from matgate.families.table import load_case
 from matgate.files import locked
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.numbers import Array, dtype
+from matgate.oracle.plans.calls import PlannedCalls
 from matgate.pipeline.runs import BundleRun, Run
 
 _POOL = 65_537  # Values that are drawn and then repeated. A prime, so that rows differ.
@@ -73,7 +74,10 @@ class Subject:
 
 def dense_inputs(case: Case) -> Inputs:
     """No zeros and no subnormals. The oracle's data can be mostly zeros, on which hardware runs faster."""
-    graph = case.program().graph
+    program = case.program()
+    if not program.is_one_product:
+        return PlannedCalls(program, allowance=0).real_call()
+    graph = program.graph
     scales = [scale for step in graph.contractions for scale in step.scales]
     generator = np.random.default_rng(case.seed)
     values = {}

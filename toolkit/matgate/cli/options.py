@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,9 @@ def _shard(text: str | tuple[int, int]) -> tuple[int, int]:
 def _remember_axis(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> None:
     axes = context.params.setdefault("axes", {})
     if values:
-        axes[option.name] = [value for listed in values for value in listed.split(",")]
+        # An equation has a comma of its own.
+        pieces = (re.findall(r"[^,]*,[^,]*->[^,]*", listed) or listed.split(",") for listed in values)
+        axes[option.name] = [value for listed in pieces for value in listed]
 
 
 def _axis_option(name: str) -> Decorator:

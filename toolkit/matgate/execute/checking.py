@@ -86,6 +86,12 @@ class CaseCheck:
 
     def _call_and_judge(self, inputs: Inputs) -> Observation:
         program, request = self._program, self._request
+        try:
+            reference = reference_for(inputs)
+        except NoBound:
+            if inputs.is_extra:
+                return PASSED
+            raise
         arguments = argument_buffers(inputs)
         # A simple pattern can give the same result twice, and the allocator reuses buffers. But a result
         # may also be one of the module's own constants.
@@ -102,7 +108,6 @@ class CaseCheck:
         del arguments
         results = list(reply.results)
         strays = stray_writes(results.pop()) if program.graph.is_guarded else []
-        reference = reference_for(inputs)
         if wrong := judge_results(reference, results, request.window):
             return wrong
         if isinstance(reference, MeasuredReference):

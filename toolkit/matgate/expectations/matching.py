@@ -4,12 +4,14 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 
-from matgate.families.case import DEFAULT_VARIANT, Case, Family, evidence_as_written, flags_digest
+from matgate.families.case import DEFAULT_OP, DEFAULT_VARIANT, Case, Family, evidence_as_written, flags_digest
+from matgate.families.chains import steps_of
 
 Match = dict[str, list[str]]  # Each name must have one of its values.
 
 # `others: default` says that all which a match does not name is at its default.
 OTHERS = "others"
+STEPS = "steps"  # Holds if any of the case's chains has one of these steps.
 NONE = "none"
 # What a case of any family has beside its axes, with the defaults.
 COMPILING = {"variants": DEFAULT_VARIANT, "evidence": NONE, "flags": NONE}
@@ -38,7 +40,7 @@ def sizes_of(family: Family) -> list[str]:
 
 
 def defaults_of(family: Family) -> dict[str, str]:
-    return family.defaults | COMPILING
+    return {"op": DEFAULT_OP} | family.defaults | COMPILING
 
 
 def value_of(case: Case, name: str) -> str | None:
@@ -81,6 +83,8 @@ def _fits(case: Case, name: str, match: Match) -> bool:
     if name == OTHERS:
         defaults = defaults_of(case.family)
         return all(value_of(case, other) == defaults[other] for other in defaults.keys() - match)
+    if name == STEPS:
+        return not steps_of(case).isdisjoint(match[name])
     trait = case.family.traits.get(name)
     if trait and trait.is_size:
         size = int(trait.value(case))

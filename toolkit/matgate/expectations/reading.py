@@ -11,9 +11,10 @@ from matgate.cases.runner import read_versions
 from matgate.cases.suite import read_axis, read_variants
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import UsageError, choose, unknown_name
-from matgate.expectations.matching import OTHERS, Match, matchable, size_fits
+from matgate.expectations.matching import OTHERS, STEPS, Match, matchable, size_fits
 from matgate.expectations.rules import ANY_ANSWER, Rule
 from matgate.families.case import parse_evidence
+from matgate.families.links import LINKS
 from matgate.families.table import AXIS_NAMES, FAMILIES
 from matgate.records.observation import Stage
 
@@ -77,7 +78,7 @@ def _parse_answer(text: str) -> str:
 
 
 def _read_match(node: Node, folder: SuitesFolder) -> Match:
-    fields = node.mapping([*matchable(FAMILIES), OTHERS])
+    fields = node.mapping([*matchable(FAMILIES), STEPS, OTHERS])
     return {name: _read_values(name, values, folder) for name, values in fields.items()}
 
 
@@ -104,6 +105,8 @@ def _read_axis_value(name: str, node: Node, folder: SuitesFolder) -> list[str]:
 def _parse_trait(name: str, text: str) -> str:
     if name == OTHERS:
         return choose("value of 'others'", ("default",), text)
+    if name == STEPS:
+        return choose("step", LINKS, text)
     if name == "evidence":
         for item in text.split(" and "):
             parse_evidence(item)

@@ -2,7 +2,9 @@
 
 import math
 import random
+from collections.abc import Mapping
 from decimal import Decimal
+from typing import ClassVar
 
 from matgate.families import common_axes
 from matgate.families.axis import Axis, one_of, smaller_numbers
@@ -130,8 +132,9 @@ def _masked(score: Scalar, mask: Tensor) -> Scalar:
 
 
 class Attention(ComposedFamily):
+    name = "attention"
     weight = 3
-    axes = {  # noqa: RUF012
+    axes: ClassVar[Mapping[str, Axis]] = {
         "op": common_axes.op_axis({"attention": 1}),
         "shapes": shapes_axis(
             "BxHxLxSxD, and xV if the values have another size", "1x8x64x64x32", counts=(5, 6)

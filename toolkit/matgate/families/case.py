@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from matgate.families.axis import Axis, Trait
+from matgate.graphs.dialects import LINALG
 from matgate.graphs.graph import Program
 
 DEFAULT_OP = "matmul"  # An id leaves it out.
@@ -36,6 +37,7 @@ class Outline(NamedTuple):
 class Family(ABC):
     """Nothing outside a family names its axes, but for `COMMON_AXES`."""
 
+    name: ClassVar[str]
     weight: ClassVar[int] = 1  # For exploring.
     axes: ClassVar[Mapping[str, Axis]]  # By their names in suite files, in the order of ids.
     traits: ClassVar[Mapping[str, Trait]]
@@ -131,6 +133,12 @@ class Case:
     @property
     def types(self) -> str:
         return self.axes["types"]
+
+    @property
+    def kind(self) -> str:
+        """Its row in a table of what is supported: its family and its dialect, unless they are the usual."""
+        words = self.family.name, self.axes["dialect"], self.types
+        return " ".join(word for word in words if word not in (DEFAULT_OP, LINALG))
 
     @property
     def changed_axes(self) -> AxisValues:

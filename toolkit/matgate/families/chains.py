@@ -15,6 +15,7 @@ from matgate.graphs.elements import Element
 from matgate.graphs.tensor import Tensor
 
 NO_CHAIN = "none"
+CHAIN_AXES = ("left", "right", "after")
 _MOST_LINKS = 8
 
 
@@ -53,6 +54,10 @@ def _spelt(chain: Chain) -> str:
 
 def link_names(text: str) -> set[str]:
     return {link.name for link in parse_chain(text)}
+
+
+def steps_of(case: Case) -> set[str]:
+    return {name for axis in CHAIN_AXES for name in link_names(case.axes.get(axis, NO_CHAIN))}
 
 
 def chain_axis(name: str, where: str, lengths: tuple[int, ...]) -> Axis:

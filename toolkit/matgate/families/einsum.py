@@ -3,7 +3,8 @@
 import random
 import re
 import string
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
 
 from matgate.families import common_axes
 from matgate.families.axis import Axis
@@ -57,8 +58,9 @@ def _draw_equation(chance: random.Random) -> str:
 
 
 class Einsum(ComposedFamily):
+    name = "einsum"
     weight = 2
-    axes = {  # noqa: RUF012
+    axes: ClassVar[Mapping[str, Axis]] = {
         "op": common_axes.op_axis({"einsum": 1}),
         "shapes": shapes_axis("a size for each letter", "2x16x32x8", counts=range(1, _MOST_LETTERS + 1)),
         "types": TYPES_AXIS,

@@ -1,9 +1,11 @@
 """Layers of a transformer: several products that share an input."""
 
 import random
+from collections.abc import Mapping
+from typing import ClassVar
 
 from matgate.families import common_axes
-from matgate.families.axis import one_of
+from matgate.families.axis import Axis, one_of
 from matgate.families.case import AxisValues, Case
 from matgate.families.composed import ComposedFamily
 from matgate.families.matmul.axes import SHAPES_AXIS
@@ -44,7 +46,8 @@ _LAYERS = {"gated_mlp": _gated_mlp, "qkv": _qkv}
 
 
 class Layer(ComposedFamily):
-    axes = {  # noqa: RUF012
+    name = "layer"
+    axes: ClassVar[Mapping[str, Axis]] = {
         "op": common_axes.op_axis(dict.fromkeys(_LAYERS, 1)),
         "shapes": SHAPES_AXIS,
         "types": TYPES_AXIS,

@@ -20,6 +20,7 @@ class CaseBuilder(GraphBuilder):
         self.types = parse_types(case.types)
         self.bakes_weights = case.axes.get("weights") == "constant"
         self.is_generic = case["form"] == "generic"
+        self._quantized: dict[str, Quantization] = {}  # By the name of the LHS.
 
     def left(self, name: str, dims: Iterable[str]) -> Tensor:
         return add_operand(self, name, Kind(self.types.lhs, tuple(dims)), self.case["left"], is_baked=False)
@@ -47,7 +48,8 @@ class CaseBuilder(GraphBuilder):
         """`order` is that of the loops over the result, if it is not that of `dims`."""
         order = order or dims
         summed = tuple(dim for dim in rhs.dims if dim not in dims)
-        quantization = add_quantization(self, self.case, [lhs, rhs], summed)
+        quantization = add_quantization(self, self.case, [lhs, rhs], summed, self._quantized.get(lhs.name))
+        self._quantized[lhs.name] = quantization
         if quantization.sums_groups_apart:
             return self._product_of_groups(quantization, lhs, rhs, dims)
         start = self.start(self.addend(dims, order[-1:]), dims, order)

@@ -155,14 +155,21 @@ class Quantization:
         return self.builder.merge(values, self.groups.outer, self.groups.whole)
 
 
-def add_quantization(builder: GraphBuilder, case: Case, operands: list[Tensor], summed: Dims) -> Quantization:
-    """Adds the inputs. They are baked if the weights are, as in a model."""
+def add_quantization(
+    builder: GraphBuilder,
+    case: Case,
+    operands: list[Tensor],
+    summed: Dims,
+    earlier: Quantization | None = None,
+) -> Quantization:
+    """Adds the inputs, which are baked if the weights are. `earlier` is that of a product with this LHS."""
     types = parse_types(case.types)
     extents = {axis: _extents(case, axis) for axis in QUANTIZATION_AXES}
     for axis, sides in extents.items():
         is_asked_for = set(case.axes.get(axis, NONE).split("_")) != {NONE}
         require(not is_asked_for or set(sides) != {NONE}, f"no operand of {case.types} can have {axis}")
-    groups = _groups(builder, {word for sides in extents.values() for word in sides}, summed)
+    words = {word for sides in extents.values() for word in sides}
+    groups = earlier.groups if earlier else _groups(builder, words, summed)
 
     def add(axis: str, side: int) -> Tensor | None:
         extent, operand = extents[axis][side], operands[side]
@@ -178,7 +185,8 @@ def add_quantization(builder: GraphBuilder, case: Case, operands: list[Tensor], 
             return builder.input(f"{name}_scale", _scale_type(types), dims, is_baked, "scale")
         return builder.input(f"{name}_zero", _whole_bytes(operand.element), dims, is_baked)
 
-    lhs, rhs = (Parameters(add("scales", side), add("zeropoints", side)) for side in (0, 1))
+    lhs = earlier.lhs if earlier else Parameters(add("scales", 0), add("zeropoints", 0))
+    rhs = Parameters(add("scales", 1), add("zeropoints", 1))
     return Quantization(builder, types, groups, lhs, rhs)
 
 

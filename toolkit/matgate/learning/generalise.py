@@ -34,6 +34,7 @@ def hull(cases: list[Case], within: Match | None = None) -> Match:
     seen = {name: list(dict.fromkeys(str(value_of(case, name)) for case in cases)) for name in names}
     match = {"types": seen["types"]}
     match |= {name: seen[name] for name, plain in defaults_of(family).items() if seen[name] != [plain]}
+    match |= {name: seen[name] for name in family.axes.keys() - family.defaults - {"shapes"}}
     if len(seen["shapes"]) <= _MOST_SHAPES or "shapes" in within:
         match["shapes"] = seen["shapes"]
     else:
@@ -45,9 +46,18 @@ def hull(cases: list[Case], within: Match | None = None) -> Match:
 
 
 def cover(wanted: list[Case], unwanted: list[Case]) -> list[Match]:
-    """Sequential covering with FOIL's gain. The two lists must be of one family, and share no case."""
+    """Sequential covering with FOIL's gain. The two lists must share no case."""
     if not wanted:
         return []
+    families = dict.fromkeys(case.family for case in (*wanted, *unwanted))
+    if len(families) > 1:  # Each has axes of its own.
+        return [
+            {"op": list(family.axes["op"].weights)} | match
+            for family in families
+            for match in cover(
+                *([case for case in cases if case.family is family] for cases in (wanted, unwanted))
+            )
+        ]
     table = _Table(wanted + unwanted)
     left = (1 << len(wanted)) - 1
     avoid = table.everything ^ left

@@ -18,7 +18,7 @@ _WRITERS: dict[str, type[Writer]] = {
     "torch": TorchWriter,
     "stablehlo": StablehloWriter,
 }
-_HAS_INLINE_MASKS = VersionRange.parse(">=3.9")
+_HAS_INLINE_MASKS = VersionRange.parse(">=3.10")
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def _stretches(step: Contraction, region: Region, factors: list[Array], lines: i
                 {outermost: slice(first, first + length)} for first in range(0, step.sizes[outermost], length)
             ]
 
-    views = [_over_loops(step, tensor, values) for tensor, values in zip(step.factors, factors, strict=True)]
+    views = [over_loops(step, tensor, values) for tensor, values in zip(step.factors, factors, strict=True)]
     sides = itertools.cycle([groups.of_lhs, groups.of_rhs])
     for part in parts:
         wanted = {**{dim: region[dim] for dim in step.result.dims if dim in region}, **part}
@@ -91,7 +91,7 @@ def _stretches(step: Contraction, region: Region, factors: list[Array], lines: i
         yield _Stretch(lhs=matrices[0::2], rhs=matrices[1::2])
 
 
-def _over_loops(step: Contraction, tensor: Tensor, values: Array) -> tuple[Array, Dims]:
+def over_loops(step: Contraction, tensor: Tensor, values: Array) -> tuple[Array, Dims]:
     """A view with one dimension for each of its own loops and each summed one, and those loops."""
     if not step.windows and all(loop in tensor.dims for loop in step.groups.summed):
         return values, tensor.dims

@@ -64,9 +64,9 @@ class Terms:
         # Terms that cancel leave the errors of their partial sums. Those of one sign pile theirs up.
         sizes = rounding_unit(element) * (magnitudes + math.sqrt(self.used) * np.abs(sums))
         sizes = sizes + np.minimum(magnitudes, smallest_normal(element) * math.sqrt(self.used))
-        return np.where(self._are_exact(magnitudes, element), 0, sizes)
+        return np.where(self._are_exact(sums, magnitudes, element), 0, sizes)
 
-    def _are_exact(self, magnitudes: Array, element: Element) -> Array:
+    def _are_exact(self, sums: Array, magnitudes: Array, element: Element) -> Array:
         """So they are if all terms are multiples of a unit, and their sizes add up to few enough of those."""
         room = 2.0**element.precision
         units = list(map(lowest_bits, self.factors))
@@ -77,5 +77,7 @@ class Terms:
             return are_exact
         # This is at least 1 / unit for each sum alone, and exactly that for a sum of one term.
         fineness = self.add_up(*(1 / each for each in units)) + 1 / start_units
-        is_normal = (magnitudes >= smallest_normal(element)) | (magnitudes == 0)
-        return np.asarray(are_exact | ((magnitudes * fineness < room) & is_normal))
+        # Terms that cancel could leave a subnormal on the way.
+        only_grows = (magnitudes == np.abs(sums)) & (magnitudes >= smallest_normal(element))
+        stays_normal = only_grows | (fineness * smallest_normal(element) <= 1)
+        return np.asarray(are_exact | ((magnitudes * fineness < room) & stays_normal))

@@ -26,6 +26,7 @@ class Inputs:
     values: Mapping[str, Array]  # By name, each in its tensor's shape.
     accuracy: Accuracy = field(default_factory=Accuracy)
     share_of_terms: float = 1.0  # That this call and its like reach together. Below 1 if the budget ran out.
+    is_extra: bool = False  # Other calls reach its terms, so it can be left out if its values overflow.
 
     def octets(self, tensor: Tensor) -> Array:
         return to_bytes(self.values[tensor.name], tensor.element)

@@ -17,12 +17,16 @@ from matgate.records.observation import Mismatch
 
 _PICTURE_CELLS = 32
 _DIGEST_LENGTH = 12
+_ROUGH_ELEMENTS = 64
+_ROUGH_LEVELS = 2 * math.pi  # No simple share of the largest value lies between two levels.
 
 
 def matrix_dims(graph: Graph, tensor: Tensor) -> MatrixDims:
     """How to lay a result out for people. After a product, rows are M and columns are N in every layout."""
     for step in reversed(graph.contractions):
-        if set(step.result.dims) == set(tensor.dims):
+        if set(step.result.dims) == set(tensor.dims) and all(
+            len(group) <= 1 for group in step.groups.of_result
+        ):
             return step.groups.of_result
     return tensor.dims[:-2], tensor.dims[-2:-1], tensor.dims[-1:]
 
@@ -36,7 +40,7 @@ def measure_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong:
         rows=rows,
         columns=columns,
         picture=_picture(marks.max(axis=0)),
-        digest=_digest(result, wrong),
+        digest=_rough_digest(result) if _is_inexact(reference, tensor) else _digest(result, wrong),
         largest_error=_largest_error(reference, tensor, result, wrong),
     )
 
@@ -77,6 +81,20 @@ def _digest(result: Array, wrong: Array) -> str:
     digest.update(values.tobytes())
     digest.update(np.packbits(is_nan).data)
     return digest.hexdigest()[:_DIGEST_LENGTH]
+
+
+def _is_inexact(reference: Reference, tensor: Tensor) -> bool:
+    return reference.inputs.accuracy.is_measured and reference.estimate(tensor, {}).error is not None
+
+
+def _rough_digest(result: Array) -> str:
+    """Of the leading bits of a few elements. The others differ with the order of the sums, and so by CPU."""
+    chosen = np.linspace(0, result.size - 1, _ROUGH_ELEMENTS).astype(int)
+    values = result.reshape(-1)[chosen].astype(np.float64)
+    is_finite = np.isfinite(values)
+    largest = np.abs(values[is_finite]).max(initial=0) or 1
+    levels = np.rint(np.where(is_finite, values / largest * _ROUGH_LEVELS, 2 * _ROUGH_LEVELS))
+    return hashlib.sha256(levels.astype(np.int8).tobytes()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def _largest_error(reference: Reference, tensor: Tensor, result: Array, wrong: Array) -> float | None:

@@ -10,7 +10,7 @@ from matgate.graphs.steps import Dims
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.layout import Region, as_matrices, span, take
 from matgate.oracle.mismatch import matrix_dims
-from matgate.oracle.numbers import Array
+from matgate.oracle.numbers import Array, rounded_to
 from matgate.oracle.reference import Reference
 
 
@@ -31,13 +31,17 @@ def describe_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong
     for dims, index in zip(groups, first, strict=True):
         indices = np.unravel_index(index, [tensor.sizes[dim] for dim in dims])
         place |= zip(dims, map(int, indices), strict=True)
-    window = _Window(place, size)
+    if len(tensor.dims) > 3:
+        lines[-1] += f" In the result's own order, the first is at {[place[dim] for dim in tensor.dims]}."
+    window = _Window(_with_inputs_places(graph, place), size)
     row, column = _last(row_dims), _last(column_dims)
     region = window.region(tensor, row, column)
     expected, error = reference.estimate(tensor, region)
     marked = take(wrong, tensor.dims, region)
-    if error is not None:
+    if error is not None and error[marked].flat[0]:
         lines.append(f"It may be off by {error[marked].flat[0]:.3g}.")
+    if reference.inputs.accuracy.is_measured:
+        expected = rounded_to(tensor.element, expected)
     lines += window.table("expected", tensor, expected, row, column, marked)
     lines += window.table("actual", tensor, take(result, tensor.dims, region), row, column, marked)
     for source in graph.inputs:
@@ -58,15 +62,32 @@ def _whereabouts(marks: Array, first: list[int], has_batch: bool) -> str:
     return f"They lie in {', '.join(spans)}. The first is at {', '.join(indices)}. * marks them."
 
 
+def _with_inputs_places(graph: Graph, place: dict[str, int]) -> dict[str, int]:
+    """An image is shown where the element's window lies, and other inputs at its indices."""
+    by_letter = {dim[0]: index for dim, index in place.items()}
+    for step in graph.contractions:
+        for dim, terms in step.windows.items():
+            stride, _ = terms.values()
+            by_letter[dim[0]] = stride * by_letter.get(dim[0], 0)
+    return {dim: by_letter.get(dim[0], 0) for tensor in graph.inputs for dim in tensor.dims} | place
+
+
 def _orientation(graph: Graph, source: Tensor, row: str, column: str) -> tuple[str, str, str]:
     """An input's title, and its dimensions that run down and across its table."""
     for step in graph.contractions:
         summed = _last(tuple(dim for dim in step.groups.summed if dim in source.dims))
-        if source in step.factors[0::2]:
-            return f"{source.name} (M by K)", row, summed
-        if source in step.factors[1::2]:
-            return f"{source.name} (K by N)", summed, column
-    return source.name, row, column
+        is_as_the_result = (_last(step.groups.rows), _last(step.groups.columns)) == (row, column)
+        if source in step.factors and is_as_the_result and not step.windows:
+            is_left = source in step.factors[0::2]
+            return (
+                (f"{source.name} (M by K)", row, summed)
+                if is_left
+                else (f"{source.name} (K by N)", summed, column)
+            )
+    if set(source.dims) <= set(graph.results[0].dims):
+        return source.name, row, column
+    *_, down, across = "", "", *source.dims
+    return f"{source.name} ({' by '.join(dim[0].upper() for dim in (down, across) if dim)})", down, across
 
 
 def _last(dims: Dims) -> str:

@@ -7,6 +7,7 @@ from typing import get_args
 
 import msgspec
 
+from matgate.families.table import load_case
 from matgate.records.observation import Stage
 from matgate.records.rerun import rerun_command
 from matgate.records.results import Outcome
@@ -36,13 +37,13 @@ def page(overview: Overview) -> str:
 
 
 def _support_matrix(run: MergedRun) -> dict[str, dict[str, tuple[str, str]]]:
-    """By types and runner: a style and a text. It shows what was observed, whatever was expected."""
+    """By kind of case and runner: a style and a text. It shows what was observed, whatever was expected."""
     observed: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for case, source in run.rows:
-        observed[str(case.axes["types"])][source.runner][case.observed] += 1
+        observed[load_case(case.axes).kind][source.runner][case.observed] += 1
     return {
-        types: {runner: _cell(counts) for runner, counts in by_runner.items()}
-        for types, by_runner in sorted(observed.items())
+        kind: {runner: _cell(counts) for runner, counts in observed[kind].items()}
+        for kind in sorted(observed, key=lambda kind: kind.rpartition(" "))
     }
 
 
@@ -65,7 +66,7 @@ def _cases(overview: Overview, rows: list[Row]) -> list[list[str]]:
         [
             case.id,
             source.runner,
-            str(case.axes["types"]),
+            load_case(case.axes).kind,
             case.outcome,
             case.stage or "",
             changes.get((source.runner, case.id), ""),

@@ -54,6 +54,7 @@ class Exploration:
     def __init__(self, run: CompilingRun, seconds: float, announce: Callable[[Discovery], None]) -> None:
         self.discoveries: list[Discovery] = []
         self.outcomes: Counter[str] = Counter()
+        self.runnable: list[Case] = []  # The cases that compiled.
         self._run = run
         self._seconds = seconds
         self._end = time.monotonic() + seconds
@@ -97,6 +98,7 @@ class Exploration:
         tried = [
             pair for pair in zip(cases, results, strict=True) if pair[1].observed not in ("skip", "error")
         ]
+        self.runnable += [case for case, result in tried if result.stage != "compile"]
         for case, result in {case.function_key: (case, result) for case, result in tried}.values():
             tally = self._refused if result.stage == "compile" else self._compiled
             tally.update(_unusual_values(case))

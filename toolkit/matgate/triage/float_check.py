@@ -52,6 +52,8 @@ func.func @wrong_elements({", ".join(f"%{name}s: {tensor}" for name in names)}) 
 
 def right_ranges(values: Array, tolerance: Array, flushable: Array, kind: np.dtype[Any]) -> list[Array]:
     """In the order of `RANGES`, for a result of this kind whose exact values are these doubles."""
+    if kind.kind in "iu":
+        return _integer_ranges(values, tolerance, kind)
     largest = float(ml_dtypes.finfo(kind).max)  # type: ignore[no-untyped-call]
     ends = np.iinfo(f"i{kind.itemsize}")
     with np.errstate(all="ignore"):
@@ -67,6 +69,19 @@ def right_ranges(values: Array, tolerance: Array, flushable: Array, kind: np.dty
     first_nan = infinity + 1 if infinity != nan else nan
     nans = (first_nan, ends.max, ends.min, -first_nan - 1) if nan > 0 else (nan,) * 4  # FNUZ types have one.
     return [np.where(np.isnan(values), *pair).astype(ends.dtype) for pair in zip(nans, ranges, strict=True)]
+
+
+def _integer_ranges(values: Array, tolerance: Array, kind: np.dtype[Any]) -> list[Array]:
+    """The module orders bits as it would a float's, so each side of the top bit is a range of its own."""
+    limits = np.iinfo(kind)
+    reach = np.maximum(np.ceil(tolerance) - 1, 0).astype(np.int64)
+    low, high = ((values.astype(np.int64) + step).clip(limits.min, limits.max) for step in (-reach, reach))
+    turn = 0 if limits.min else limits.max // 2 + 1
+    crosses = (low < turn) & (turn <= high)
+    ranges = []
+    for ends in (low, np.where(crosses, turn - 1, high)), (np.where(crosses, turn, low), high):
+        ranges += list(np.sort([_place(end, kind) for end in ends], axis=0))
+    return ranges
 
 
 def _place(values: Array, kind: np.dtype[Any]) -> Array:

@@ -22,13 +22,8 @@ _CANDIDATES = 6
 _CALLS = 10
 
 
-def random_cases(seed: int, runner: Runner) -> Iterator[Case]:
-    """Without end, and without a case twice."""
-    return itertools.chain.from_iterable(random_rounds(seed, runner))
-
-
 def random_rounds(seed: int, runner: Runner) -> Iterator[list[Case]]:
-    """The same cases, in lists that are worth compiling together."""
+    """Without end, and without a case twice. The cases of a round are worth compiling together."""
     chance = random.Random(seed)
     tried: Counter[object] = Counter()
     seen: set[Case] = set()
@@ -88,4 +83,6 @@ def _more_calls(chance: random.Random, first: Case) -> Iterator[Case]:
         if sizes is None:
             return
         with suppress(ValueError):
-            yield make_case(first.axes | sizes | _draw_axes(chance, first.family, "calls"), first.variant)
+            case = make_case(first.axes | sizes | _draw_axes(chance, first.family, "calls"), first.variant)
+            if case.function_key == first.function_key:
+                yield case

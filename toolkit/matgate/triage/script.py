@@ -1,6 +1,7 @@
 """A shell script, and its files, that checks one case with IREE's tools and without matgate."""
 
 import itertools
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -11,16 +12,17 @@ from matgate.bundles.evidence import DUMP_FLAGS, DUMPS, NOT_CODE
 from matgate.cases.flags import flag_name, paths_named_by
 from matgate.devices.tools import tool_type, write_tool_inputs
 from matgate.execute.buffers import GUARD_FILLING, GUARDED, argument_buffers
+from matgate.graphs.dialects import LINALG
 from matgate.graphs.elements import Element
 from matgate.graphs.graph import GUARD_BYTES
 from matgate.graphs.tensor import Tensor
 from matgate.host import missing_features
 from matgate.oracle.compare import may_be_zero
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
-from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.layout import blocks, take
 from matgate.oracle.numbers import Array, dtype
+from matgate.oracle.reference import Reference, reference_for
 from matgate.triage.failure import Failure
 from matgate.triage.float_check import RANGES, check_module, right_ranges
 
@@ -127,23 +129,29 @@ class Script:
             outputs.append(f"{GUARDED}.after.bin")
         self._command(*self.running, *(f"--output=@{output}" for output in outputs))
         self._lines.append("cat result.txt")
+        reference = reference_for(inputs)
+        while reference.look_closer(wrong=0):  # The script cannot, when it meets a narrow margin.
+            pass
         for tensor, prefix in zip(tensors, prefixes, strict=True):
-            self._check_result(Evaluator(inputs), tensor, prefix)
+            self._check_result(reference, tensor, prefix)
 
-    def _check_result(self, evaluator: Evaluator, tensor: Tensor, prefix: str) -> None:
+    def _check_result(self, reference: Reference, tensor: Tensor, prefix: str) -> None:
         """`prefix` starts the names of this result's files."""
-        values, tolerance, flushable = _reference(evaluator, tensor)
+        values, tolerance, flushable = _right_values(reference, tensor)
         with np.errstate(all="ignore"):
             expected = values.astype(dtype(tensor.element))
         (self._folder / f"{prefix}expected.bin").write_bytes(expected.tobytes())
         self._stage("compare")
-        self._command("grep", "-q", f"^{tool_type(tensor.shape, tensor.element.carrier)}=", "result.txt")
-        if tensor.element.is_integer:
+        header = tool_type(tensor.shape, tensor.element.carrier)
+        if self._recipe.program.dialect != LINALG:  # Its integers may say whether they are signed.
+            header = re.sub(r"i(\d+)$", r"[su]*i\1", header)
+        self._command("grep", "-q", f"^{header}=", "result.txt")
+        if tensor.element.is_integer and not tolerance.any():
             self._command("cmp", f"{prefix}expected.bin", f"{prefix}result.bin")
         elif values.size:
-            self._check_floats(tensor.element, prefix, values, tolerance, flushable)
+            self._check_ranges(tensor.element, prefix, values, tolerance, flushable)
 
-    def _check_floats(
+    def _check_ranges(
         self, element: Element, prefix: str, values: Array, tolerance: Array, flushable: Array
     ) -> None:
         kind = dtype(element)
@@ -204,15 +212,15 @@ def _failing_inputs(failure: Failure) -> Inputs:
     return next(itertools.islice(calls, failure.result.call, None))
 
 
-def _reference(evaluator: Evaluator, tensor: Tensor) -> tuple[Array, Array, Array]:
+def _right_values(reference: Reference, tensor: Tensor) -> tuple[Array, Array, Array]:
     """The right values, their tolerances, and where zero is right too. Flat, in the result's own order."""
     wide = {"float": float, "complex": complex}.get(tensor.element.kind, dtype(tensor.element))
     values = np.zeros(tensor.shape, wide)
     tolerance = np.zeros(tensor.shape)
     flushable = np.zeros(tensor.shape, bool)
     for region in blocks(tensor):
-        expected, error = evaluator.estimate(tensor, region)
+        expected, error = reference.estimate(tensor, region)
         take(values, tensor.dims, region)[...] = expected
         take(tolerance, tensor.dims, region)[...] = 0 if error is None else error
-        take(flushable, tensor.dims, region)[...] = may_be_zero(evaluator, tensor, region, expected)
+        take(flushable, tensor.dims, region)[...] = may_be_zero(reference, tensor, region, expected)
     return values.reshape(-1), tolerance.reshape(-1), flushable.reshape(-1)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import ClassVar
 
 from matgate.families import common_axes
 from matgate.families.axis import Axis, one_of
@@ -64,8 +65,9 @@ def _parse_groups(text: str) -> str:
 
 
 class Conv(ComposedFamily):
+    name = "conv"
     weight = 4
-    axes = {  # noqa: RUF012
+    axes: ClassVar[Mapping[str, Axis]] = {
         "op": common_axes.op_axis({"conv": 1}),
         "shapes": shapes_axis(
             "NxHxWxCxF, with one to three sizes of the image", "1x8x8x4x16", counts=(4, 5, 6)

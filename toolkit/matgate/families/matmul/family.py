@@ -8,6 +8,7 @@ from functools import partial
 from typing import ClassVar
 
 from matgate.families.case import AxisValues, Case, Footprint
+from matgate.families.chains import CHAIN_AXES
 from matgate.families.composed import ComposedFamily, why_unguardable
 from matgate.families.matmul.axes import (
     AXES,
@@ -29,11 +30,12 @@ from matgate.graphs.graph import Graph, Program
 from matgate.graphs.tensor import Tensor
 
 # With these at their defaults a matmul is bare, and a million such cases can be listed without their graphs.
-_AROUND = ("scales", "zeropoints", "left", "right", "after")
+_AROUND = ("scales", "zeropoints", *CHAIN_AXES)
 _BATCHED_OPS = [name for name, op in OPS.items() if "b" in op.result]
 
 
 class Matmul(ComposedFamily):
+    name = "matmul"
     weight = 10
     axes = AXES
     traits = TYPE_TRAITS | SIZE_TRAITS

@@ -80,13 +80,13 @@ def _layout(dims: Dims, order: Dims, first: str, second: str) -> str:
 
 def _convolution(writer: StablehloOps, idiom: Idiom) -> Tensor:
     given, result = idiom.attributes, idiom.result
-    operands = []
-    for side in "lhs", "rhs":
-        operand = writer.value(idiom.operands[side])
-        if zero := idiom.operands.get(f"{side}_zero"):
-            operand = writer.combined("subtract", writer.cast(operand, result.element), zero)
-        operands.append(operand)
-    image, weights = writer.factors(operands[0], operands[1], result.element)
+
+    def centred(side: str) -> Tensor:
+        """By the specification, a convolution's operands have the type of its result."""
+        operand = writer.cast(writer.value(idiom.operands[side]), result.element)
+        return writer.combined("subtract", operand, idiom.operands.get(f"{side}_zero"))
+
+    image, weights = centred("lhs"), centred("rhs")
     layouts = [
         _layout(image.dims, given["image_dims"], "b", "f"),
         _layout(weights.dims, given["filter_dims"], "o", "i"),

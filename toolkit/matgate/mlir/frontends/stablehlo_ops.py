@@ -109,7 +109,7 @@ class StablehloOps(Frontend):
         self.define(result.name, f"stablehlo.reduce(%{operand.name} init: %{start.name}) {how} : {signature}")
         return result
 
-    def factors(self, lhs: Tensor, rhs: Tensor, acc: Element) -> list[Tensor]:
+    def _factors(self, lhs: Tensor, rhs: Tensor, acc: Element) -> list[Tensor]:
         """A product takes operands of one type, and can give a wider one of their kind."""
         element = lhs.element
         widens = element.is_integer == acc.is_integer and (element is acc or element.bits < acc.bits)
@@ -123,7 +123,7 @@ class StablehloOps(Frontend):
 
     def contraction(self, step: Contraction) -> Tensor:
         element = step.result.element
-        lhs, rhs = self.factors(self.value(step.lhs), self.value(step.rhs), element)
+        lhs, rhs = self._factors(self.value(step.lhs), self.value(step.rhs), element)
         batch, _, _, summed = step.groups
         dims = (*batch, *(dim for dim in lhs.dims + rhs.dims if dim not in batch + summed))
         is_plain = (

@@ -1,7 +1,7 @@
 """The calls of a program that is more than one product: which kinds, and how many of each."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from matgate.graphs.elements import BOOLEAN
@@ -11,7 +11,7 @@ from matgate.graphs.tensor import Tensor
 from matgate.oracle.data.stream import Stream
 from matgate.oracle.inputs import Accuracy, Inputs
 from matgate.oracle.numbers import exponents
-from matgate.oracle.plans.dense import DensePlanner, SmallPlanner
+from matgate.oracle.plans.dense import DensePlanner, SmallPlanner, TiePlanner
 from matgate.oracle.plans.lineage import Lineage
 from matgate.oracle.plans.planner import Plan
 from matgate.oracle.plans.real import RealPlanner
@@ -23,12 +23,12 @@ _PER_CALL = 1e-3
 _PER_ELEMENT = 1e-7
 _PER_TERM = 1e-10
 _BUDGET = 4.0  # For one pass through the windows.
+_FOR_ROUNDS = 0.12  # For passes that are made again, with other values.
 _CHEAP = 0.004  # A call that costs no more is worth repeating against bad luck.
 _AFFORDABLE = 0.25  # A call that costs no more is made for each input.
 _ENOUGH_VALUES = 48  # Among which some will be the only term of a result.
 _MOST_ROUNDS = 8
 _HEADROOM = 4  # Bits, for a sum that has a few terms after all.
-_F64_EXPONENTS = 900
 
 
 class PlannedCalls:
@@ -43,7 +43,7 @@ class PlannedCalls:
         self._drawing = Drawing(graph, Plan(), Stream(program.seed, "arguments"))
         self._baked_grains = {}
         if graph.constants:
-            plan = DensePlanner(self._lineage, {}, allowance).make_plan()
+            plan = TiePlanner(self._lineage, {}, allowance).make_plan()
             baked = {tensor.name for tensor in graph.constants}
             self._baked_grains = {
                 name: replace(plan.grains[name], windows=1) for name in baked & plan.grains.keys()
@@ -61,6 +61,7 @@ class PlannedCalls:
                 yield from self._real(in_windows=True)
             case _:
                 yield from self._dense(DensePlanner)
+                yield from self._ties()
                 for _ in range(2 if self._cost <= _CHEAP else 1):
                     yield from self._real(in_windows=False)
                 for tensor in self._favourites():
@@ -74,7 +75,8 @@ class PlannedCalls:
 
     def _pass(self, drawing: Drawing, count: int, share: float = 1.0) -> Iterator[Inputs]:
         accuracy = Accuracy(is_measured=True, rounding_units=self._allowance)
-        return (Inputs(self._graph, values, accuracy, share) for values in drawing.calls(count))
+        is_extra = self._program.data == "exact" and (drawing.is_real or bool(drawing.favourite))
+        return (Inputs(self._graph, values, accuracy, share, is_extra) for values in drawing.calls(count))
 
     def _all_windows(self, drawing: Drawing) -> Iterator[Inputs]:
         windows = drawing.plan.windows
@@ -95,7 +97,19 @@ class PlannedCalls:
         wanted = (
             _MOST_ROUNDS if hides and self._graph.constants else max(math.ceil(4 / max(fewest_bits, 1)), 2)
         )
-        return max(min(wanted, int(_MOST_ROUNDS * _CHEAP / self._cost / plan.windows)), 1)
+        return max(min(wanted, int(_FOR_ROUNDS / self._cost / plan.windows)), 1)
+
+    def _ties(self) -> Iterator[Inputs]:
+        if not any(op.jumps for op in self._graph.operations):
+            return
+        drawing = replace(self._drawing, plan=self._plan(TiePlanner))
+        for _ in range(math.ceil(self._rounds_for(self._graph.results) / drawing.plan.windows)):
+            yield from self._all_windows(drawing)
+
+    def _rounds_for(self, tensors: Iterable[Tensor]) -> int:
+        """So that the smallest of them has enough values in all."""
+        wanted = math.ceil(_ENOUGH_VALUES / min(tensor.size for tensor in tensors))
+        return min(wanted, _MOST_ROUNDS) if self._cost <= _CHEAP else 1
 
     def _real(self, in_windows: bool) -> Iterator[Inputs]:
         """Alone, such data needs short sums, or a term could hide within the tolerance."""
@@ -125,8 +139,7 @@ class PlannedCalls:
         plan = planner.make_plan()
         powers = self._powers(favourite, plan, planner.growth) if planner.is_proportional else range(1)
         drawing = replace(self._drawing, plan=plan, favourite=favourite.name, exponents=powers)
-        fewest = min(tensor.size for tensor in (favourite, *self._graph.results))
-        for _ in range(min(math.ceil(_ENOUGH_VALUES / fewest), _MOST_ROUNDS) if self._cost <= _CHEAP else 1):
+        for _ in range(self._rounds_for([favourite, *self._graph.results])):
             yield from self._pass(drawing, count=1)
 
     def _powers(self, favourite: Tensor, plan: Plan, growth: int) -> range:
@@ -136,8 +149,9 @@ class PlannedCalls:
             for tensor in self._graph.tensors
             if favourite.name in self._lineage.sources(Read(tensor)) and not tensor.element.is_integer
         ]
-        if favourite.element.is_integer or plan.grains[favourite.name].top != 1:
+        if favourite.element.is_integer:
             return range(1)
-        lowest = max(-_F64_EXPONENTS, *(each.lowest for each in on_the_way))
-        highest = min(_F64_EXPONENTS, *(each.highest for each in on_the_way))
+        offset = plan.grains[favourite.name].top - 1  # From the size of the results to its own.
+        lowest = max(each.lowest for each in on_the_way) + max(-offset, 0)
+        highest = min(each.highest for each in on_the_way) - max(offset, 0)
         return range(min(lowest, 0), max(highest - _HEADROOM - growth, 1))

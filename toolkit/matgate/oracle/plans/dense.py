@@ -27,7 +27,9 @@ class DensePlanner(Planner):
 
     def contraction(self, step: Contraction, wish: Grain) -> Grain:
         acc = step.result.element
-        if step.is_loose or any(self.lineage.is_inexact(Read(factor)) for factor in step.factors):
+        if step.is_loose:
+            wish = wish.at_most(step.lhs.element.precision - _MARGIN)
+        if any(self.lineage.is_inexact(Read(factor)) for factor in step.factors):
             wish = wish.at_most(min(wish.bits, step.lhs.element.precision) - _MARGIN)
         if self.allowance and not acc.is_integer:
             wish = wish.at_most(acc.precision - bits_for(self.allowance) - _MARGIN)
@@ -39,13 +41,19 @@ class DensePlanner(Planner):
         growth = bits_for(min(terms, most_terms))
         room = max(wish.bits - growth, 1)
         sparse = next(filter(self.lineage.can_be_sparse, (first, second)), first)
-        if self.lineage.is_adjustable(first) and not self.lineage.is_adjustable(second):
+        adapts = self.lineage.is_adjustable(first) and not self.lineage.is_adjustable(second)
+        if adapts or self.lineage.is_inexact(second):
             first, second = second, first  # What cannot adapt chooses first.
 
         def plan(side: Scalar, bits: int, unit: int) -> Grain:
             most = _SCALE_BITS if _is_scale(side) else WRAPS
             return self.scalar(side, Grain(min(max(bits, 1), most), unit, windows if side is sparse else 1))
 
+        if self.lineage.is_inexact(first):  # No bits need saving. A term has only to stand out.
+            one = plan(first, room, wish.unit // 2)
+            bits = max(room // 2, _SMALL_BITS)
+            other = plan(second, bits, 1 - bits)
+            return Grain(room + growth, one.top + other.top - max(room, _MARGIN))
         first_bits = room // 2
         if _is_scale(second) or not tensors_in(second):
             first_bits = room - _SCALE_BITS if _is_scale(second) and room > 4 * _SCALE_BITS else room
@@ -69,6 +77,13 @@ class DensePlanner(Planner):
         for tensor in step.inputs:
             self.tensor(tensor, Grain(bits, _CURVE_TOP - bits, windows))
         return Grain(bits, _CURVE_TOP - bits)
+
+
+class TiePlanner(DensePlanner):
+    """What is quantised gets a bit below its unit, so that half of it lies on ties."""
+
+    def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
+        return replace(super().to_be_quantized(wish, element), unit=-1)
 
 
 class SmallPlanner(DensePlanner):

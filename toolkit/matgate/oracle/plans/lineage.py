@@ -33,7 +33,9 @@ class Lineage:
                 self._inexact.add(name)
             if self.is_softmax(step) or self._after_softmax.intersection(taken):
                 self._after_softmax.add(name)
-            if isinstance(step, Contraction) or self.is_softmax(step) or (taken and taken[0] in self._dense):
+            repeats = isinstance(step, Map) and step.only_moves and step.result.size > step.inputs[0].size
+            mixes = isinstance(step, Contraction | Reduction) or self.is_softmax(step)
+            if repeats or mixes or self._dense.intersection(taken[:1]):
                 self._dense.add(name)
 
     def sources(self, part: Scalar) -> frozenset[str]:

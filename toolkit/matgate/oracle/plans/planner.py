@@ -14,6 +14,7 @@ from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import exponents
 from matgate.oracle.plans.lineage import Lineage, ZeroPoint
 
+_USUAL_SHIFT = -3
 WRAPS = 200  # The bits of an integer result, whose sums may wrap.
 
 
@@ -147,8 +148,8 @@ class Planner(ABC):
             case Position():
                 return Grain(1)
             case Cast() if part.element.is_integer and not part.operand.element.is_integer:
-                self.scalar(part.operand, self.to_be_quantized(wish, part.element))
-                return Grain(part.element.precision)
+                grain = self.scalar(part.operand, self.to_be_quantized(wish, part.element))
+                return Grain(max(grain.top, 1)).at_most(part.element.precision)
             case Cast():
                 return self.scalar(part.operand, wish)
             case Operation():
@@ -175,12 +176,16 @@ class Planner(ABC):
         if self.lineage.depends_on_same(dividend, divisor):  # As in a softmax.
             grain = self.scalar(dividend, wish)
             return replace(grain, unit=grain.unit - self.scalar(divisor, wish).top + 1)
-        shift = self.scalar(divisor, self.of_divisor(divisor, wish)).top - 1
+        shift = _USUAL_SHIFT
+        if not self.lineage.is_adjustable(dividend):
+            shift = self.distance(self.scalar(dividend, wish), wish)
+        shift = self.scalar(divisor, Grain(1, unit=shift)).top - 1
         grain = self.scalar(dividend, replace(wish, unit=wish.unit + shift))
         return replace(grain, unit=grain.unit - shift)
 
-    def of_divisor(self, divisor: Scalar, wish: Grain) -> Grain:
-        return Grain(1, unit=-3)
+    def distance(self, grain: Grain, wish: Grain) -> int:
+        """The exponent of what values of this grain must be divided by."""
+        return grain.unit - wish.unit
 
     def _centred(self, part: Operation, zero_point: ZeroPoint, wish: Grain) -> Grain:
         """The zero point may be anything, and the values lie around it."""

@@ -56,5 +56,8 @@ class RealPlanner(Planner):
             self.tensor(tensor, _with_top(wish, _TOP))
         return _with_top(wish, 1)
 
+    def distance(self, grain: Grain, wish: Grain) -> int:
+        return grain.top - wish.top
+
     def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
         return _with_top(Grain(WRAPS), element.bits - 1)

@@ -27,7 +27,7 @@ class Drawing:
     plan: Plan
     stream: Stream
     baked: Mapping[str, Array] = field(default_factory=dict)
-    is_positive: bool = False  # So that relu and its like hide nothing.
+    is_positive: bool = False  # So that relu and its like hide nothing. Nor does a mask.
     is_real: bool = False
     favourite: str = ""
     exponents: range = range(1)  # The favourite's values are scaled by 2 to these powers.
@@ -106,8 +106,9 @@ class Drawing:
         if tensor.name == self.favourite and not element.is_integer:
             return self._wide_magnitudes(element, grain, count)
         if self.is_real and not element.is_integer:
-            fractions = self._fractions(np.array(element.precision), count)
-            return _scaled(fractions, grain.top - stream.below(2, count))
+            leading_bit = 2 ** (element.precision - 1)
+            significands = leading_bit + stream.below(leading_bit, count)
+            return _scaled(significands, grain.top - element.precision - stream.below(2, count))
         least = 1 if grain.bits <= _FEW_BITS else 2 ** (grain.bits - 1)
         whole = least + stream.below(2**grain.bits - least, count)
         if tensor.is_constant:  # No other call can give a baked tensor powers of two, which show lost bits.
@@ -117,20 +118,18 @@ class Drawing:
     def _wide_magnitudes(self, element: Element, grain: Grain, count: int) -> Array:
         """As wide as every type on their way, or a bit or two wider for ties, or as wide as their own."""
         widths = np.minimum(
-            [grain.bits, grain.bits, grain.bits + 1, grain.bits + 2, element.precision], element.precision
+            [grain.bits, grain.bits + 1, grain.bits + 1, grain.bits + 2, element.precision], element.precision
         )
         first, last = self.exponents[0], self.exponents[-1]
         anywhere = first + self.stream.below(len(self.exponents), count)
         powers = np.choose(self.stream.below(4, count), [first, last, 0, anywhere])
-        return _scaled(self._fractions(self.stream.among(widths, count), count), grain.top + powers)
-
-    def _fractions(self, widths: Array, count: int) -> Array:
-        """In [0.5, 1), with so many significant bits."""
-        leading_bit = 1 << (widths - 1)
-        return _scaled((self.stream.bits(count) & (leading_bit - 1)) | leading_bit, -widths)
+        chosen = self.stream.among(widths, count)
+        return _scaled(self.stream.full_numbers(chosen, count), grain.top + powers - chosen)
 
     def _visible(self, mask: Tensor) -> Array:
         """A row hides its first keys, as padding does, and some others. It shows at least one."""
+        if self.is_positive:
+            return np.ones(mask.shape, bool)
         *rows, keys = mask.shape
         positions = np.arange(keys)
         hidden_start = self.stream.below(keys, *rows, 1) * self.stream.below(2, *rows, 1)

@@ -14,9 +14,11 @@ from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import exponents
 from matgate.oracle.plans.dense import DensePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import WRAPS, Grain, Planner, bits_for
+from matgate.oracle.plans.planner import Grain, Planner, bits_for
 
-_ONE_HOT_SCORES = Grain(12)  # So far apart that a softmax mostly gives exactly one 1.
+# Scores so far apart that a softmax mostly gives one 1, and zeros.
+_ONE_HOT = Grain(12, unit=10)
+_ONE_HOT_IN_F16 = Grain(12)
 _CURVE_TOP = 2
 _INTEGER_BITS = 64
 
@@ -28,7 +30,7 @@ class WidePlanner(Planner):
         super().__init__(lineage, baked, allowance)
         self._favourite = favourite.name
         # Whether the results grow as the favourite does, so that it can span its range.
-        self.is_proportional = not baked and not allowance
+        self.is_proportional = not allowance
         self.growth = 0  # Bits, of the sums that cannot be given a single term.
 
     def _has_favourite(self, part: Scalar) -> bool:
@@ -44,7 +46,7 @@ class WidePlanner(Planner):
     def input(self, tensor: Tensor, wish: Grain) -> Grain:
         is_favourite = tensor.name == self._favourite
         if is_favourite and not tensor.element.is_integer:
-            bits = min(max(wish.bits, 1), tensor.element.precision)
+            bits = tensor.element.precision if wish.bits <= 1 else min(wish.bits, tensor.element.precision)
             lowest, highest = exponents(tensor.element)
             return Grain(bits, max(min(wish.top, highest), lowest + 1) - bits, wish.windows)
         bits = wish.bits if is_favourite else min(wish.bits, 1)
@@ -88,7 +90,8 @@ class WidePlanner(Planner):
         if self.lineage.is_softmax(step) and not has_favourite:
             dense = DensePlanner(self.lineage, self.baked, self.allowance)
             dense.plan, dense.granted = self.plan, self.granted
-            dense.tensor(step.inputs[0], _ONE_HOT_SCORES)
+            has_little_range = any(tensor.element.name == "f16" for tensor in self.graph.tensors)
+            dense.tensor(step.inputs[0], _ONE_HOT_IN_F16 if has_little_range else _ONE_HOT)
             return Grain(1)
         self.is_proportional &= not has_favourite
         grain = replace(wish, unit=_CURVE_TOP - wish.bits)
@@ -99,6 +102,3 @@ class WidePlanner(Planner):
     def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
         self.is_proportional = False
         return super().to_be_quantized(wish, element)
-
-    def of_divisor(self, divisor: Scalar, wish: Grain) -> Grain:
-        return Grain(WRAPS, -WRAPS) if self._has_favourite(divisor) else super().of_divisor(divisor, wish)
