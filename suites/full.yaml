@@ -1,3 +1,5 @@
 # Everything that ships.
 format: 1
-include: [smoke, small, large, intree, padding, types, forms, paths, bounds, regressions, benchmarks]
+include: [
+  smoke, quick, small, large, intree, padding, types, forms, paths, bounds,
+  fusions, quantized, convolution, attention, frontends, regressions, benchmarks]

@@ -71,3 +71,9 @@ cases:
   - {<<: *pinned, variants: [wmma_f16_fuse, wmma_f16_distribute], evidence: v_wmma_f32_16x16x16_f16}
   - {<<: *pinned, types: bf16_f32, variants: [wmma_bf16_fuse, wmma_bf16_distribute], evidence: v_wmma_f32_16x16x16_bf16}
   - {<<: *pinned, types: i8_i32, variants: [wmma_i8_fuse, wmma_i8_distribute], evidence: v_wmma_i32_16x16x16_iu8}
+
+  # Data tiling while dispatches are formed, also of a vector.
+  - {op: [matmul, matvec, vecmat], shapes: [3x1x4, 1x3x4, 21x19x37], types: [i8_i32, f32_f32], init: [zero, acc], variants: dt_fused, runners: cpu}
+
+  # MX products of whole tiles, which reach the scaled matrix instructions.
+  - {op: scaled_matmul, shapes: [256x256x128, 512x512x1024], types: [f4E2M1FN_f32, f8E4M3FN_f32], layout: nt, init: [zero, acc], runners: gfx950}

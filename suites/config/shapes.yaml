@@ -1,4 +1,4 @@
-# Named sets of shapes, each MxNxK. A set may name other sets.
+# Named sets of shapes, each MxNxK unless it says otherwise. A set may name other sets.
 format: 1
 shapes:
   small: [
@@ -29,3 +29,12 @@ shapes:
   empty: [0x19x23, 21x0x23, 21x19x0, 0x0x0]
   padding: [tile_edges, empty]
   aligned: [512x512x128]
+
+  # One of each kind of size: tiny, unaligned and aligned.
+  three: [4x4x4, 21x19x37, 64x128x96]
+
+  # Convolutions, each NxHxWxCxF.
+  images: [1x5x5x1x1, 2x13x11x5x7, 1x18x18x32x64]
+
+  # Attention, each BxHxLxSxD: one token, decoding, and lengths that are and are not multiples of a tile.
+  heads: [1x1x1x1x8, 2x4x1x77x64, 1x4x19x37x24, 1x2x128x128x64]

@@ -8,6 +8,8 @@ flags:
   - --iree-hal-target-device=cuda
   - --iree-cuda-target=sm_80
 variants:
+  no_igemm:
+    flags: --iree-codegen-llvmgpu-use-igemm=false
   mma_f16_f32_fuse:
     schedule: tile_and_fuse_nvidia
     schedule_values:

@@ -62,7 +62,7 @@ def _cast_input(subject: Subject) -> Mutant | None:
     return Mutant(
         description=f"{tensor.name} through {through.name}",
         tensors={tensor.name: _through(through)},
-        gross=zeroing(tensor.name),
+        gross=None if element.is_integer else zeroing(tensor.name),
     )
 
 
@@ -146,7 +146,14 @@ def _rounding_operations(subject: Subject) -> Iterator[Mutant]:
 
 
 def _has_more_bits(subject: Subject, narrowing: Cast) -> bool:
-    """Not if it only undoes a widening."""
+    """Not if it only undoes a widening, nor if no sum can have them."""
+    factors = [factor.element for factor in subject.step.factors]
+    if all(each.is_integer or each.is_sub_byte for each in factors) or (
+        subject.k == 1 and not subject.addends
+    ):
+        growth = subject.k.bit_length() if all(each.is_integer for each in factors) else 0
+        if sum(each.precision for each in factors) + growth <= narrowing.element.precision + 1:
+            return False
     [source] = tensors_in(narrowing)
     before = subject.graph.producers.get(source.name)
     return not (isinstance(before, Map) and isinstance(before.formula, Cast))

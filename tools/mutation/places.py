@@ -41,6 +41,7 @@ def bit(subject: Subject) -> Mutant | None:
     chance = subject.chance
     tensor = chance.choice([*subject.numbers, subject.result])
     position = chance.choice(_bits_that_count(subject, tensor))
+    is_slight = not tensor.element.is_integer and position < tensor.element.precision - 1
     if chance.random() < 0.5:
         index = subject.index_in(tensor)
         flip = _on_bits(tensor, _assigning(index, lambda bits: bits[index] ^ (1 << position)))
@@ -48,7 +49,7 @@ def bit(subject: Subject) -> Mutant | None:
         return Mutant(
             description=f"bit {position} of {tensor.name}{list(index)} flipped",
             tensors={tensor.name: flip},
-            gross=None if tensor.element.is_integer else dropped,
+            gross=dropped if is_slight else None,
         )
     # Many results cannot have every bit set, whatever the inputs.
     is_set = tensor is subject.result or chance.random() < 0.5
@@ -58,9 +59,7 @@ def bit(subject: Subject) -> Mutant | None:
     return Mutant(
         description=f"bit {position} of {tensor.name} stuck at {int(is_set)}",
         tensors={tensor.name: stick},
-        gross=None
-        if tensor.role == "scale" or tensor.element.is_integer or tensor is subject.result
-        else zeroing(tensor.name),
+        gross=zeroing(tensor.name) if is_slight and tensor is not subject.result else None,
         in_mlir=stuck_bit(tensor.name, tensor.element, position, is_set)
         if subject.is_plantable(tensor)
         else None,

@@ -9,8 +9,7 @@ import numpy as np
 from matgate.families.case import Case
 from matgate.graphs.dialects import LINALG
 from matgate.graphs.elements import BOOLEAN
-from matgate.graphs.scalar_ops import SCALAR_OPS
-from matgate.graphs.scalars import Cast, Operation, walk
+from matgate.graphs.scalars import Cast, Operation, Read
 from matgate.graphs.steps import Contraction, Map, Rearrangement, Step
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.arithmetic import BoundedArithmetic
@@ -91,29 +90,14 @@ class Subject:
         """How many of a value's leading bits get through the narrowest type and the tolerance on its way."""
         steps = self.steps_after(tensor)
         elements = [step.result.element for step in steps]
-        if tensor == self.result and not self.program.is_one_product:
-            steps = list(self.graph.steps)
         bits = min(element.precision for element in (tensor.element, *elements))
-        loose = [
-            step.lhs.element.precision for step in steps if isinstance(step, Contraction) and step.is_loose
-        ]
-        is_inexact = loose or any(map(self.lineage.is_curved, self.graph.steps))
-        return min([bits, *loose]) - TOLERANCE_BITS if is_inexact else bits
+        inexact = [each.element for each in self.graph.tensors if self.lineage.is_inexact(Read(each))]
+        inexact += [step.lhs.element for step in self.graph.contractions if step.is_loose]
+        return min([bits, *(each.precision for each in inexact)]) - TOLERANCE_BITS if inexact else bits
 
     def keeps_proportions(self, tensor: Tensor) -> bool:
         """Whether the results grow as the tensor does, so that its size can be anything."""
-        if self.program.is_one_product:
-            return True
-        parts = (
-            part for step in self.steps_after(tensor) if isinstance(step, Map) for part in walk(step.formula)
-        )
-        for part in parts:
-            if isinstance(part, Operation):
-                op = SCALAR_OPS[part.op]
-                is_square = part.op == "multiply" and self.lineage.depends_on_same(*part.operands)
-                if op.is_curved or op.jumps or is_square:
-                    return False
-        return not self.graph.constants
+        return self.program.is_one_product or (self.lineage.grows_with(tensor) and not self.graph.constants)
 
     def is_unchanged_by(self, mutant: Mutant) -> bool:
         """As by a fault in a constant that leaves its values as they are, or in what a slice drops."""

@@ -8,3 +8,6 @@ benchmark_repeat: 100
 compile_timeout: 1200
 flags:
   - --iree-hal-target-device=hip
+variants:
+  no_igemm:
+    flags: --iree-codegen-llvmgpu-use-igemm=false

@@ -29,7 +29,7 @@ class Recipe:
         self.case = case
         self.program = case.program()
         self.variant = runner.variants[case.variant]
-        self.allowance = runner.rounding_units.get(case.types, 0)
+        self.allowance = (runner.rounding_units | self.variant.rounding_units).get(case.types, 0)
         runners_flags = merge_flags(runner.flags.at(version))
         self.flags = merge_flags(runners_flags, self.variant.flags.at(version), case.flags, flags)
         if runner.cpu_stand_in and _cpu_flags(self.flags) == _cpu_flags(runners_flags):

@@ -18,7 +18,7 @@ from matgate.versions import VersionRange
 
 _NUMBERS = ("compile_timeout", "benchmark_repeat")
 _KEYS = ("extends", "driver", "hardware", "flags", "rounding_units", "variants", *_NUMBERS)
-_VARIANT_KEYS = ("flags", "iree", "cpu_features", "schedule", "schedule_values")
+_VARIANT_KEYS = ("flags", "iree", "cpu_features", "schedule", "schedule_values", "rounding_units")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Variant:
     iree: VersionRange = field(default_factory=VersionRange)
     cpu_features: tuple[str, ...] = ()  # Without them its cases are only compiled.
     schedule: Versioned | None = None
+    rounding_units: dict[str, int] = field(default_factory=dict)  # In the place of its runner's.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,6 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
     schedules = read_yaml(find("config/schedules.yaml"), ["schedules"], ["schedules"])["schedules"].mapping()
     named = _merged(layers, "variants", parse_variant)
     variants = {name: _read_variant(node, schedules) for name, node in named.items()}
-    allowances = _merged(layers, "rounding_units", TYPES_AXIS.parse)
 
     def number(key: str, default: int) -> int:
         return last[key].parse(parse_positive) if key in last else default
@@ -73,7 +73,7 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
         hardware=_read_hardware(layers),
         flags=_read_flags([node for layer in layers for node in each(layer, "flags")]),
         variants={DEFAULT_VARIANT: Variant()} | variants,
-        rounding_units={types: node.parse(parse_positive) for types, node in allowances.items()},
+        rounding_units=_read_rounding_units(layers),
         benchmark_repeat=number("benchmark_repeat", Runner.benchmark_repeat),
         compile_timeout=number("compile_timeout", Runner.compile_timeout),
     )
@@ -111,6 +111,11 @@ def _merged(layers: list[dict[str, Node]], key: str, parse_name: Callable[[str],
     return pairs
 
 
+def _read_rounding_units(layers: list[dict[str, Node]]) -> dict[str, int]:
+    by_types = _merged(layers, "rounding_units", TYPES_AXIS.parse)
+    return {types: node.parse(parse_positive) for types, node in by_types.items()}
+
+
 def parse_positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ValueError(f"{text!r} must be a whole number, 1 or more")
@@ -133,6 +138,7 @@ def _read_variant(node: Node, schedules: dict[str, Node]) -> Variant:
         iree=read_versions(fields),
         cpu_features=tuple(feature.text() for feature in each(fields, "cpu_features")),
         schedule=_read_schedule(fields, schedules) if "schedule" in fields else None,
+        rounding_units=_read_rounding_units([fields]),
     )
 
 

@@ -85,14 +85,16 @@ class CaseCheck:
             return self._call_and_judge(inputs)
 
     def _call_and_judge(self, inputs: Inputs) -> Observation:
-        program, request = self._program, self._request
         try:
-            reference = reference_for(inputs)
+            return self._call_against(reference_for(inputs))
         except NoBound:
             if inputs.is_extra:
                 return PASSED
             raise
-        arguments = argument_buffers(inputs)
+
+    def _call_against(self, reference: Reference) -> Observation:
+        program, request = self._program, self._request
+        arguments = argument_buffers(reference.inputs)
         # A simple pattern can give the same result twice, and the allocator reuses buffers. But a result
         # may also be one of the module's own constants.
         scrub = bool(program.patterns) and not program.graph.constants

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Literal
+
+import numpy as np
 
 from matgate.graphs.elements import BOOLEAN
 from matgate.graphs.graph import Program
 from matgate.graphs.scalars import Read
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.data.stream import Stream
+from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Accuracy, Inputs
-from matgate.oracle.numbers import exponents
+from matgate.oracle.numbers import dtype, exponents, in_double
 from matgate.oracle.plans.dense import DensePlanner, SmallPlanner, TiePlanner
 from matgate.oracle.plans.lineage import Lineage
 from matgate.oracle.plans.planner import Plan
@@ -28,7 +32,11 @@ _CHEAP = 0.004  # A call that costs no more is worth repeating against bad luck.
 _AFFORDABLE = 0.25  # A call that costs no more is made for each input.
 _ENOUGH_VALUES = 48  # Among which some will be the only term of a result.
 _MOST_ROUNDS = 8
-_HEADROOM = 4  # Bits, for a sum that has a few terms after all.
+_REAL_ROUNDS = 4
+_HEADROOM = 3  # Bits, for partial sums.
+_ABOVE_BOTTOM = 8
+
+_End = Literal["top", "bottom", "low"]
 
 
 class PlannedCalls:
@@ -62,8 +70,7 @@ class PlannedCalls:
             case _:
                 yield from self._dense(DensePlanner)
                 yield from self._ties()
-                for _ in range(2 if self._cost <= _CHEAP else 1):
-                    yield from self._real(in_windows=False)
+                yield from self._extra_real()
                 for tensor in self._favourites():
                     yield from self._wide(tensor)
 
@@ -97,14 +104,22 @@ class PlannedCalls:
         wanted = (
             _MOST_ROUNDS if hides and self._graph.constants else max(math.ceil(4 / max(fewest_bits, 1)), 2)
         )
+        wanted = max(wanted, self._rounds_for(self._graph.tensors))
         return max(min(wanted, int(_FOR_ROUNDS / self._cost / plan.windows)), 1)
 
     def _ties(self) -> Iterator[Inputs]:
-        if not any(op.jumps for op in self._graph.operations):
+        plan = self._plan(TiePlanner)
+        if plan.grains == self._plan(DensePlanner).grains:
             return
-        drawing = replace(self._drawing, plan=self._plan(TiePlanner))
-        for _ in range(math.ceil(self._rounds_for(self._graph.results) / drawing.plan.windows)):
-            yield from self._all_windows(drawing)
+        for number in range(2 * math.ceil(self._rounds_for(self._graph.results) / plan.windows)):
+            yield from self._all_windows(replace(self._drawing, plan=plan, is_positive=number % 2 == 0))
+
+    def _extra_real(self) -> Iterator[Inputs]:
+        for _ in range(min(self._rounds_for(self._graph.tensors), _REAL_ROUNDS)):
+            yield from self._real(in_windows=False)
+        # Values that must stand out of a tolerance have few bits in a dense call, and are often alike.
+        if any(op.is_curved for op in self._graph.operations) and self._plan(DensePlanner).windows > 1:
+            yield from self._real(in_windows=True)
 
     def _rounds_for(self, tensors: Iterable[Tensor]) -> int:
         """So that the smallest of them has enough values in all."""
@@ -135,23 +150,34 @@ class PlannedCalls:
         ]
 
     def _wide(self, favourite: Tensor) -> Iterator[Inputs]:
-        planner = WidePlanner(self._lineage, self._baked_grains, self._allowance, favourite)
-        plan = planner.make_plan()
-        powers = self._powers(favourite, plan, planner.growth) if planner.is_proportional else range(1)
-        drawing = replace(self._drawing, plan=plan, favourite=favourite.name, exponents=powers)
-        for _ in range(self._rounds_for([favourite, *self._graph.results])):
-            yield from self._pass(drawing, count=1)
+        plan = WidePlanner(self._lineage, self._baked_grains, self._allowance, favourite).make_plan()
+        drawing = replace(self._drawing, plan=plan, favourite=favourite.name)
+        rounds = self._rounds_for([favourite, *self._graph.results])
+        ends = self._ends(favourite)
+        for number in range(max(rounds, len(ends))):
+            [inputs] = self._pass(drawing, count=1)
+            yield _at_an_end(inputs, favourite, self._lineage, ends[number % len(ends)]) if ends else inputs
 
-    def _powers(self, favourite: Tensor, plan: Plan, growth: int) -> range:
-        """Those that keep its values normal in every type on their way."""
-        on_the_way = [
-            exponents(tensor.element)
-            for tensor in self._graph.tensors
-            if favourite.name in self._lineage.sources(Read(tensor)) and not tensor.element.is_integer
-        ]
-        if favourite.element.is_integer:
-            return range(1)
-        offset = plan.grains[favourite.name].top - 1  # From the size of the results to its own.
-        lowest = max(each.lowest for each in on_the_way) + max(-offset, 0)
-        highest = min(each.highest for each in on_the_way) - max(offset, 0)
-        return range(min(lowest, 0), max(highest - _HEADROOM - growth, 1))
+    def _ends(self, favourite: Tensor) -> list[_End]:
+        """At the very bottom, an inexact result could as well be flushed to zero."""
+        if favourite.element.is_integer or not self._lineage.grows_with(favourite):
+            return []
+        is_deep = len(self._graph.contractions) > 1 or any(op.is_curved for op in self._graph.operations)
+        return ["top", "bottom", "low"] if is_deep else ["top", "bottom"]
+
+
+def _at_an_end(inputs: Inputs, favourite: Tensor, lineage: Lineage, end: _End) -> Inputs:
+    """With the favourite as large, or as small, as every type on its way allows."""
+    tensors = Evaluator(replace(inputs, accuracy=Accuracy())).everything()
+    shifts = []
+    for tensor in inputs.graph.tensors:
+        sizes = np.abs(in_double(tensors[tensor.name]))
+        largest = sizes.max(where=np.isfinite(sizes), initial=0)
+        if largest and not tensor.element.is_integer and favourite.name in lineage.sources(Read(tensor)):
+            lowest, highest = exponents(tensor.element)
+            top = math.frexp(largest)[1]
+            targets = {"top": highest - _HEADROOM, "bottom": lowest + 1, "low": lowest + _ABOVE_BOTTOM}
+            shifts.append(targets[end] - top)
+    shift = min(shifts, default=0) if end == "top" else max(shifts, default=0)
+    scaled = np.ldexp(in_double(inputs.values[favourite.name]), shift).astype(dtype(favourite.element))
+    return replace(inputs, values={**inputs.values, favourite.name: scaled})

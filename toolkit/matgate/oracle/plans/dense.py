@@ -16,6 +16,7 @@ _CURVE_BITS = 12
 _SCALE_BITS = 2
 _LEAST_TERM_BITS = 2
 _SMALL_BITS = 2
+_TIE_BITS = 3  # A sum of positive terms fills about a third of its room.
 
 
 class DensePlanner(Planner):
@@ -80,7 +81,10 @@ class DensePlanner(Planner):
 
 
 class TiePlanner(DensePlanner):
-    """What is quantised gets a bit below its unit, so that half of it lies on ties."""
+    """What is quantised or narrowed gets a few bits too many, so that much of it lies on ties."""
+
+    def to_be_narrowed(self, wish: Grain) -> Grain:
+        return replace(wish, bits=wish.bits + _TIE_BITS)
 
     def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
         return replace(super().to_be_quantized(wish, element), unit=-1)

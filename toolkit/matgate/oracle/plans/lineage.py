@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from matgate.graphs.elements import Element
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalar_ops import SCALAR_OPS
 from matgate.graphs.scalars import Cast, Operation, Read, Scalar, tensors_in, walk
@@ -56,10 +57,20 @@ class Lineage:
         tensors = tensors_in(part)
         return bool(tensors) and tensors[0].name not in self._dense and tensors[0].role != "scale"
 
+    def grows_with(self, source: Tensor) -> bool:
+        """Whether the results can be as large or as small as this input, since they are linear in it."""
+        formulas = (step.formula for step in self.graph.steps if isinstance(step, Map))
+        for part in (part for formula in formulas for part in walk(formula) if isinstance(part, Operation)):
+            takers = sum(source.name in self.sources(operand) for operand in part.operands)
+            op = SCALAR_OPS[part.op]
+            if (takers and (op.is_curved or op.jumps)) or (takers > 1 and part.op == "multiply"):
+                return False
+        return True
+
     def is_adjustable(self, part: Scalar) -> bool:
         """Whether it can be given any size."""
         inputs = map(self._inputs.__getitem__, self.sources(part))
-        has_free_floats = any(not tensor.element.is_integer and not tensor.is_constant for tensor in inputs)
+        has_free_floats = any(_is_wide_float(tensor.element) and not tensor.is_constant for tensor in inputs)
         return has_free_floats and not part.element.is_integer and not self.is_inexact(part)
 
     @staticmethod
@@ -94,3 +105,7 @@ class Lineage:
             isinstance(step, Map) and step.only_moves
         )
         return self._origin(step.inputs[0], any_order) if keeps_order or (only_moves and any_order) else None
+
+
+def _is_wide_float(element: Element) -> bool:
+    return element.bits > 8 and not element.is_integer

@@ -88,7 +88,9 @@ class Planner(ABC):
 
     def tensor(self, tensor: Tensor, wish: Grain) -> Grain:
         if tensor.name not in self.granted:
-            self.granted[tensor.name] = self._plan_tensor(tensor, self.within(wish, tensor.element))
+            grain = self._plan_tensor(tensor, self.within(wish, tensor.element))
+            wraps = tensor.element.is_integer and grain.top > tensor.element.precision
+            self.granted[tensor.name] = Grain(tensor.element.precision) if wraps else grain
         return self.granted[tensor.name]
 
     def _plan_tensor(self, tensor: Tensor, wish: Grain) -> Grain:
@@ -150,6 +152,8 @@ class Planner(ABC):
             case Cast() if part.element.is_integer and not part.operand.element.is_integer:
                 grain = self.scalar(part.operand, self.to_be_quantized(wish, part.element))
                 return Grain(max(grain.top, 1)).at_most(part.element.precision)
+            case Cast() if part.element.precision < part.operand.element.precision:
+                return self.scalar(part.operand, self.to_be_narrowed(wish))
             case Cast():
                 return self.scalar(part.operand, wish)
             case Operation():
@@ -157,6 +161,9 @@ class Planner(ABC):
 
     def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
         return replace(wish.at_most(element.bits - 1), unit=0)
+
+    def to_be_narrowed(self, wish: Grain) -> Grain:
+        return wish
 
     def _plan_operation(self, part: Operation, wish: Grain) -> Grain:
         if part.op in ("add", "subtract"):

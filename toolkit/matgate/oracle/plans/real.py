@@ -11,7 +11,6 @@ from matgate.oracle.numbers import exponents
 from matgate.oracle.plans.planner import WRAPS, Grain, Planner, bits_for
 
 _TOP = 2
-_HEADROOM = 4  # Bits between a typical value and an overflow.
 
 
 def _with_top(grain: Grain, top: int) -> Grain:
@@ -27,7 +26,7 @@ class RealPlanner(Planner):
     def within(self, wish: Grain, element: Element) -> Grain:
         if element.is_integer:
             return wish
-        return _with_top(wish.at_most(exponents(element).highest - _HEADROOM), wish.top)
+        return _with_top(wish.at_most(exponents(element).highest - 1), wish.top)
 
     def input(self, tensor: Tensor, wish: Grain) -> Grain:
         if tensor.element.is_integer:

@@ -30,7 +30,6 @@ class Drawing:
     is_positive: bool = False  # So that relu and its like hide nothing. Nor does a mask.
     is_real: bool = False
     favourite: str = ""
-    exponents: range = range(1)  # The favourite's values are scaled by 2 to these powers.
 
     def calls(self, count: int) -> Iterator[dict[str, Array]]:
         """Of the first so many windows."""
@@ -41,6 +40,7 @@ class Drawing:
             for name, values in drawn.items()
             if name in plan.grains and plan.grains[name].windows > 1
         }
+        masks = [] if self.is_positive else [tensor for tensor in graph.arguments if tensor.role == "mask"]
         for number in range(count):
             values = {**drawn, **self.baked}
             for name, dealt in windows.items():
@@ -48,6 +48,11 @@ class Drawing:
                     dealt == number % plan.grains[name].windows,
                     values[name],
                     np.zeros((), values[name].dtype),
+                )
+            for mask in masks:
+                hidden = False if mask.element is BOOLEAN else -np.inf
+                values[mask.name] = np.where(
+                    self._visible(mask), values[mask.name], np.array(hidden, dtype(mask.element))
                 )
             for name, zero_point in plan.zero_points.items():
                 if name not in self.baked and plan.grains[name].bits < zero_point.of.element.precision:
@@ -61,16 +66,13 @@ class Drawing:
         if entries := _entries_indexed_by(self.graph, tensor):
             return (self.stream.shuffled(tensor.size) % entries).reshape(tensor.shape)
         if tensor.element is BOOLEAN:
-            return self._visible(tensor)
+            return np.ones(tensor.shape, bool)
         values = self._numbers(
             tensor, self.plan.grains.get(tensor.name, Grain(1)), min(tensor.size, _MOST_DRAWN)
         )
         if not tensor.element.is_integer:
             values = values.astype(dtype(tensor.element))
-        values = np.resize(values, tensor.shape)
-        if tensor.role == "mask" and self.stream.below(2):
-            values[~self._visible(tensor)] = -np.inf
-        return values
+        return np.resize(values, tensor.shape)
 
     def _numbers(self, tensor: Tensor, grain: Grain, count: int) -> Array:
         element, stream = self._range_of(tensor), self.stream
@@ -120,16 +122,11 @@ class Drawing:
         widths = np.minimum(
             [grain.bits, grain.bits + 1, grain.bits + 1, grain.bits + 2, element.precision], element.precision
         )
-        first, last = self.exponents[0], self.exponents[-1]
-        anywhere = first + self.stream.below(len(self.exponents), count)
-        powers = np.choose(self.stream.below(4, count), [first, last, 0, anywhere])
         chosen = self.stream.among(widths, count)
-        return _scaled(self.stream.full_numbers(chosen, count), grain.top + powers - chosen)
+        return _scaled(self.stream.full_numbers(chosen, count), grain.top - chosen)
 
     def _visible(self, mask: Tensor) -> Array:
         """A row hides its first keys, as padding does, and some others. It shows at least one."""
-        if self.is_positive:
-            return np.ones(mask.shape, bool)
         *rows, keys = mask.shape
         positions = np.arange(keys)
         hidden_start = self.stream.below(keys, *rows, 1) * self.stream.below(2, *rows, 1)

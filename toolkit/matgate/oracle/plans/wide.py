@@ -14,7 +14,7 @@ from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import exponents
 from matgate.oracle.plans.dense import DensePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import Grain, Planner, bits_for
+from matgate.oracle.plans.planner import Grain, Planner
 
 # Scores so far apart that a softmax mostly gives one 1, and zeros.
 _ONE_HOT = Grain(12, unit=10)
@@ -29,9 +29,6 @@ class WidePlanner(Planner):
     ) -> None:
         super().__init__(lineage, baked, allowance)
         self._favourite = favourite.name
-        # Whether the results grow as the favourite does, so that it can span its range.
-        self.is_proportional = not allowance
-        self.growth = 0  # Bits, of the sums that cannot be given a single term.
 
     def _has_favourite(self, part: Scalar) -> bool:
         return self._favourite in self.lineage.sources(part)
@@ -54,9 +51,7 @@ class WidePlanner(Planner):
 
     def product(self, first: Scalar, second: Scalar, wish: Grain, terms: int) -> Grain:
         lineage = self.lineage
-        if self._has_favourite(first) and self._has_favourite(second):
-            self.is_proportional = False
-        elif self._has_favourite(second):
+        if self._has_favourite(second) and not self._has_favourite(first):
             first, second = second, first
         # In a softmax, zeros come of scores that are far apart.
         picks = lineage.can_be_sparse(second) or lineage.has_softmax(second)
@@ -64,8 +59,6 @@ class WidePlanner(Planner):
             second if picks and terms > 1 else next(filter(lineage.can_be_sparse, (first, second)), first)
         )
         windows = wish.windows * terms
-        if not picks and not lineage.can_be_sparse(sparse):
-            self.growth += bits_for(terms)
 
         def plan(side: Scalar, bits: int, top: int) -> Grain:
             return self.scalar(side, Grain(bits, top - bits, windows if side is sparse else 1))
@@ -86,19 +79,13 @@ class WidePlanner(Planner):
         return grain
 
     def curve(self, step: Map, wish: Grain) -> Grain:
-        has_favourite = self._has_favourite(step.formula)
-        if self.lineage.is_softmax(step) and not has_favourite:
+        if self.lineage.is_softmax(step) and not self._has_favourite(step.formula):
             dense = DensePlanner(self.lineage, self.baked, self.allowance)
             dense.plan, dense.granted = self.plan, self.granted
             has_little_range = any(tensor.element.name == "f16" for tensor in self.graph.tensors)
             dense.tensor(step.inputs[0], _ONE_HOT_IN_F16 if has_little_range else _ONE_HOT)
             return Grain(1)
-        self.is_proportional &= not has_favourite
         grain = replace(wish, unit=_CURVE_TOP - wish.bits)
         for tensor in step.inputs:
             self.tensor(tensor, grain)
         return grain
-
-    def to_be_quantized(self, wish: Grain, element: Element) -> Grain:
-        self.is_proportional = False
-        return super().to_be_quantized(wish, element)
