@@ -36,7 +36,7 @@ cases:
   - &consumers
     shapes: [2x4x3, 64x128x96]
     types: f32_f32
-    after: [broadcast.residual, broadcast1.scale2, transpose.tril, tril.transpose, reshape.transpose2.bias, bias.gelu.residual]
+    after: [broadcast.residual, broadcast1.scale2, transpose.bias, tril.residual, reshape.transpose2.bias, bias.gelu.residual]
     variants: [default, dt]
   - {<<: *consumers, shapes: 21x19x37, types: bf16_f32, dynamic: m, variants: [O3, dt_fused]}
   - {shapes: 21x20x36, types: f16_f32, weights: constant, right: [transpose, upcast.downcast, pad.reverse, scale.concat], after: bias.silu, variants: [default, dt]}

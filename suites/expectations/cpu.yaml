@@ -1,6 +1,7 @@
 # IREE's known faults on this runner. docs/expectations.md explains the rules.
 # Rules without `cpu_features` hold on x86-64, with or without AVX-512, and on Arm.
 format: 1
+include: shared/frontends
 rules:
   # Wrong answers.
   - match: {epilogue: tril, variants: [dt, dt_uk]}
@@ -182,4 +183,46 @@ rules:
     message: failed to legalize operation 'vector.maskedload'
     iree: ">=3.12"
     cpu_features: not avx512f
+    reason: A masked load of 4-bit integers cannot be emulated.
+
+  # Convolution and attention.
+  - match: {op: conv, init: acc, stride: 1, dilation: 1, variants: winograd}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: Winograd drops the accumulator.
+    answers:
+      conv-2x13x11x5x7-f32_f32-init_acc-winograd: bd3f530a34a3
+      conv-2x13x11x5x7-f32_f32-layout_nchw-init_acc-winograd: 4fd88dee8791
+  - match: {op: attention, dynamic: [dynamic, d], form: named, dialect: [linalg, torch]}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: A dynamic head size is tiled, and each tile gets a softmax of its own.
+    answers:
+      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: e21b1bc947fd
+  - match: {op: attention, mask: inline}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: Dropping a dimension of size 1 does not renumber the indices in attention's region.
+    answers:
+      attention-1x2x4x4x4-f32_f32-mask_inline-scale_0.5: 436326c5d6df
+      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: 7b3c03cebc94
+  - match: {op: attention, shapes: 2x2x4x4x4, mask: inline}
+    stage: compile
+    message: expected dim .* to be lower than the number of loops
+    iree: ">=3.12"
+    reason: Joining two dimensions does not renumber the indices in attention's region.
+  - match: {op: attention, shapes: 1x4x19x37x24, dynamic: d}
+    stage: compile
+    message: "'vector.mask' op expects a"
+    iree: ">=3.12"
+    reason: A dynamic head size beside unaligned static lengths gets a mask of the wrong shape.
+
+  # Fusions.
+  - match: {shapes: 21x20x64, rhs: ui4, layout: nn, scales: group32}
+    stage: compile
+    message: failed to legalize operation 'vector.maskedload'
+    iree: ">=3.12"
     reason: A masked load of 4-bit integers cannot be emulated.

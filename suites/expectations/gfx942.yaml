@@ -1,5 +1,6 @@
 # IREE's known faults on this runner, all from compiling: nothing has run on this hardware.
 format: 1
+include: shared/frontends
 rules:
   - match: {variants: split_k, dynamic: m}
     stage: compile

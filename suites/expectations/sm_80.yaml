@@ -1,5 +1,6 @@
 # IREE's known faults on this runner. It has run on an H100, with 3.14.0. Other versions were only compiled.
 format: 1
+include: shared/frontends
 rules:
   - match: {shapes: [0x19x23, 21x0x23, 0x0x0], dynamic: dynamic, init: acc, variants: [default, O3]}
     stage: run

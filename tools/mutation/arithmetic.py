@@ -15,7 +15,7 @@ from matgate.oracle.numbers import Array, dtype
 from mutation.subject import TOLERANCE_BITS, Change, Mutant, Subject, zeroing
 
 _FLOATS = [ELEMENTS[name] for name in ("f32", "tf32", "f16", "bf16", "f8E4M3FN", "f8E5M2")]
-_ROOM_FOR_SUMS = 10  # Binades at the top of a range, which only a bare product is given.
+_ROOM_FOR_SUMS = 14  # Binades at the top of a range, which only a bare product is given.
 _INTEGERS = [ELEMENTS[name] for name in ("i32", "i16", "i8")]
 # From a value in units of the result's last bit, to a whole number.
 _ROUNDINGS: dict[str, Change] = {

@@ -18,31 +18,47 @@ from matgate.families.links import LINKS
 from matgate.families.table import AXIS_NAMES, FAMILIES
 from matgate.records.observation import Stage
 
+_NAME = r"(?:[\w-]+/)*[^/]+"
+_CARRIED = re.compile(rf"{SHAPES_FILE}|expectations/{_NAME}\.yaml")
+
 
 def expectations_to_carry(suites: SuitesFolder, label: str) -> dict[str, bytes]:
     """With the shape sets that they may name."""
-    paths = [suites.expectations_path(label), suites.root / SHAPES_FILE]
+    paths = [*rule_files(suites, label), suites.root / SHAPES_FILE]
     return {str(path.relative_to(suites.root)): path.read_bytes() for path in paths if path.exists()}
 
 
 def read_carried_rules(files: dict[str, bytes], label: str) -> list[Rule]:
     """From those files of a suites folder that a bundle carries."""
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
-        folder = SuitesFolder(Path(name))
-        for path in folder.expectations_path(label), folder.root / SHAPES_FILE:
-            if content := files.get(str(path.relative_to(name))):
-                path.parent.mkdir()
-                path.write_bytes(content)
-        return read_rules(folder, label)
+        for relative, content in files.items():
+            if _CARRIED.fullmatch(relative):  # A bundle must not choose where else to write.
+                Path(name, relative).parent.mkdir(parents=True, exist_ok=True)
+                Path(name, relative).write_bytes(content)
+        return read_rules(SuitesFolder(Path(name)), label)
+
+
+def rule_files(folder: SuitesFolder, label: str) -> list[Path]:
+    """The runner's own, whether it exists or not, and those that it includes."""
+    own = folder.expectations_path(label)
+    paths = [own]
+    for node in each(read_yaml(own, ["include", "rules"]), "include") if own.exists() else ():
+        path = own.parent / f"{node.text()}.yaml"
+        if not re.fullmatch(_NAME, node.text()) or not path.is_file():
+            raise node.error(f"there is no file {node.text()}.yaml under {own.parent}")
+        read_yaml(path, ["rules"])  # It may include no others.
+        paths.append(path)
+    return list(dict.fromkeys(paths))
 
 
 def read_rules(folder: SuitesFolder, label: str) -> list[Rule]:
-    path = folder.expectations_path(label)
-    return read_rules_file(path, folder) if path.exists() else []
+    return [
+        rule for path in rule_files(folder, label) if path.exists() for rule in read_rules_file(path, folder)
+    ]
 
 
 def read_rules_file(path: Path, folder: SuitesFolder) -> list[Rule]:
-    return [_read_rule(node, folder) for node in each(read_yaml(path, ["rules"]), "rules")]
+    return [_read_rule(node, folder) for node in each(read_yaml(path, ["include", "rules"]), "rules")]
 
 
 def _read_rule(node: Node, folder: SuitesFolder) -> Rule:

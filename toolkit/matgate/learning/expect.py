@@ -2,14 +2,15 @@
 
 import difflib
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.errors import NoVerdict, UsageError
-from matgate.expectations.reading import read_rules, read_rules_file
+from matgate.expectations.reading import read_rules, read_rules_file, rule_files
 from matgate.expectations.rules import Rule
 from matgate.families.case import Case
 from matgate.files import edit
@@ -19,23 +20,32 @@ from matgate.learning.rules_file import rewrite
 from matgate.records.results import Results
 
 
-@dataclass(frozen=True)
-class Update:
+class Edit(NamedTuple):
     path: Path
     old: str
     new: str
+
+
+@dataclass(frozen=True)
+class Update:
+    edits: list[Edit]  # The runner's own file first, and then those that it includes.
     unused: list[Rule]  # They hold for a version that was run, and explain none of its failures.
     unpinned: list[Rule]  # They excuse any wrong values of their cases.
     unexplained: list[str]  # The ids of failures that no rule can excuse.
 
     @property
     def diff(self) -> str:
-        old, new = (text.splitlines() for text in (self.old, self.new))
-        return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), lineterm=""))
+        lines: list[str] = []
+        for path, old, new in self.edits:
+            lines += difflib.unified_diff(
+                old.splitlines(), new.splitlines(), str(path), str(path), lineterm=""
+            )
+        return "\n".join(lines)
 
     def write(self) -> None:
-        if self.new != self.old:
-            edit(self.path, self.new)
+        for path, old, new in self.edits:
+            if new != old:
+                edit(path, new)
 
 
 def folder_to_edit(given: Path | None, runs: list[Results]) -> SuitesFolder:
@@ -61,29 +71,38 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
         return load_cases(list(folder.suites), folder, runner, "cases")
 
     runner = folder.runner(label)
-    path = folder.expectations_path(label)
+    paths = rule_files(folder, label)
     history = by_version(runs)
     before = read_rules(folder, label)
-    old = path.read_text(encoding="utf-8") if path.exists() else ""
-    new = rewrite(old, before, revise(before, history, in_suites))
-
-    # What counts is the text as the next run will read it.
-    with tempfile.TemporaryDirectory(prefix="matgate-") as name:
-        draft = Path(name, path.name)
-        draft.write_text(new, encoding="utf-8")
-        rules = read_rules_file(draft, folder)
-    if any(observed.holds(rule) and observed.disproving(rule) for rule in rules for observed in history):
-        raise NoVerdict(
-            f"{path} is unchanged: its rules share their text through anchors, so edit it by hand"
-        )
+    after = revise(before, history, in_suites)
+    edits = []
+    rules: list[Rule] = []
+    for path in paths:
+        old = path.read_text(encoding="utf-8") if path.exists() else ""
+        # A new rule has no file yet, and goes into the runner's own.
+        own_rules = [
+            rule for rule in after if rule.path == path or (path is paths[0] and rule.path not in paths)
+        ]
+        edits.append(Edit(path, old, rewrite(old, [rule for rule in before if rule.path == path], own_rules)))
+        rules += _as_they_will_be_read(edits[-1], folder)
+    for rule in rules:
+        if any(observed.holds(rule) and observed.disproving(rule) for observed in history):
+            raise NoVerdict(
+                f"{rule.path} is unchanged: its rules share their text through anchors, so edit it by hand"
+            )
     return Update(
-        path,
-        old,
-        new,
+        edits,
         unused=[rule for rule in rules if _is_unused(rule, history)],
         unpinned=[rule for rule in rules if rule.stage == "compare" and not rule.answers],
         unexplained=sorted({case.id for observed in history for case in observed.unexplained(rules)}),
     )
+
+
+def _as_they_will_be_read(change: Edit, folder: SuitesFolder) -> list[Rule]:
+    with tempfile.TemporaryDirectory(prefix="matgate-") as name:
+        draft = Path(name, change.path.name)
+        draft.write_text(change.new, encoding="utf-8")
+        return [replace(rule, path=change.path) for rule in read_rules_file(draft, folder)]
 
 
 def _is_unused(rule: Rule, history: list[VersionRuns]) -> bool:

@@ -15,7 +15,7 @@ from matgate.oracle.reference import Reference
 def find_wrong(reference: Reference, tensor: Tensor, result: Array) -> Array | None:
     """Marks the wrong elements of a result that has the right shape and type. None if all are right."""
     wrong = mark_wrong(reference, tensor, result)
-    while wrong is not None and reference.look_closer(int(np.count_nonzero(wrong))):
+    while wrong is not None and reference.look_closer(wrong):
         wrong = mark_wrong(reference, tensor, result)
     return wrong
 

@@ -30,7 +30,7 @@ class Evaluator:
         with np.errstate(all="ignore"):
             return self._estimate(tensor, region, {})
 
-    def look_closer(self, wrong: int) -> bool:
+    def look_closer(self, wrong: Array | None = None) -> bool:
         """A derived bound is final."""
         return False
 

@@ -121,8 +121,9 @@ class NoisyArithmetic:
             sizes = sizes + rounding_unit(step.lhs.element) * (
                 magnitudes / math.sqrt(terms.used) + np.abs(sums)
             )
-        if self._allowance:  # Of the largest sum, since Winograd's transforms mix neighbouring ones.
-            sizes = sizes + self._allowance * rounding_unit(acc) * magnitudes.max()
+        if self._allowance:  # Of the largest sum or product, since Winograd's transforms mix all neighbours.
+            largest_product = math.prod(np.abs(factor).max() for factor in terms.factors)
+            sizes = sizes + self._allowance * rounding_unit(acc) * max(magnitudes.max(), largest_product)
         return sizes
 
     def _across_ties(self, step: Map, values: Array, element: Element) -> Array:

@@ -12,8 +12,9 @@ from matgate.oracle.numbers import Array, in_double
 
 SPREADS = 2  # A result is wrong beyond this many times the furthest that a noisy run went.
 _FIRST_RUNS = 4
-_ENOUGH_RUNS = 16  # Where more runs do not halve the number of wrong elements,
-_MANY_WRONG = 8  # and there are at least so many.
+_ENOUGH_RUNS = 16  # For a result that is plainly wrong: in so many elements, and in such a share of them.
+_MANY_WRONG = 64
+_LARGE_SHARE = 0.25
 _MOST_RUNS = 64
 
 
@@ -29,7 +30,6 @@ class MeasuredReference:
             if tensor.name not in self._steady
         }
         self._runs = 0
-        self._wrong_before = 0
         self._run_up_to(_FIRST_RUNS)
 
     def estimate(self, tensor: Tensor, region: Region) -> Estimate:
@@ -38,12 +38,13 @@ class MeasuredReference:
             return Estimate(values)
         return Estimate(values, SPREADS * take(self._spreads[tensor.name], tensor.dims, region))
 
-    def look_closer(self, wrong: int) -> bool:
-        """Takes more runs, if they might clear so many wrong elements: a few may all happen to be near."""
-        is_plain = self._runs >= _ENOUGH_RUNS and wrong >= max(_MANY_WRONG, self._wrong_before / 2)
-        if not self._spreads or is_plain or self._runs >= _MOST_RUNS:
+    def look_closer(self, wrong: Array | None = None) -> bool:
+        """Takes more runs, if they might clear these elements: a few runs may all miss a rare jump."""
+        is_plain = wrong is not None and np.count_nonzero(wrong) >= max(
+            _MANY_WRONG, _LARGE_SHARE * wrong.size
+        )
+        if not self._spreads or self._runs >= (_ENOUGH_RUNS if is_plain else _MOST_RUNS):
             return False
-        self._wrong_before = wrong
         self._run_up_to(2 * self._runs)
         return True
 

@@ -130,7 +130,7 @@ class Script:
         self._command(*self.running, *(f"--output=@{output}" for output in outputs))
         self._lines.append("cat result.txt")
         reference = reference_for(inputs)
-        while reference.look_closer(wrong=0):  # The script cannot, when it meets a narrow margin.
+        while reference.look_closer():  # The script cannot, when it meets a narrow margin.
             pass
         for tensor, prefix in zip(tensors, prefixes, strict=True):
             self._check_result(reference, tensor, prefix)

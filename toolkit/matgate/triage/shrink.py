@@ -121,7 +121,8 @@ def _simpler(name: str, simplifier: Simplifier, case: Case) -> Iterator[Case]:
 
 
 def _in_the_same_function(step: Simplification, case: Case) -> Iterator[Case]:
-    return (other for other in step(case) if other.function_key == case.function_key)
+    meaningful = (other for other in step(case) if not other.family.why_meaningless(other))
+    return (other for other in meaningful if other.function_key == case.function_key)
 
 
 def _all_plain(case: Case) -> Iterator[Case]:

@@ -26,21 +26,20 @@ def command(paths: tuple[Path, ...], root: Path | None, dry_run: bool) -> None:
 
     runs = {path: read_results(path) for path in paths or [Path("matgate-out")]}
     folder = folder_to_edit(root, list(runs.values()))
-    updates = [
-        plan_update(folder, label, [run for run in runs.values() if run.runner == label])
-        for label in sorted({run.runner for run in runs.values()})
-    ]
-    lines = []
-    for update in updates:
+    updates, lines = [], []
+    # One runner after another, since they may include the same file.
+    for label in sorted({run.runner for run in runs.values()}):
+        update = plan_update(folder, label, [run for run in runs.values() if run.runner == label])
+        updates.append(update)
         if not dry_run:
             update.write()
-        lines.append(update.diff or f"{update.path} needs no change")
+        lines.append(update.diff or f"{folder.expectations_path(label)} needs no change")
         lines += [
-            f"{update.path}:{rule.line}: this rule matches nothing in these runs: {rule.reason}"
+            f"{rule.path}:{rule.line}: this rule matches nothing in these runs: {rule.reason}"
             for rule in update.unused
         ]
         lines += [
-            f"{update.path}:{rule.line}: this rule has no 'answers', so it excuses any wrong values."
+            f"{rule.path}:{rule.line}: this rule has no 'answers', so it excuses any wrong values."
             " Delete it and run expect again, to excuse only those that were seen"
             for rule in update.unpinned
         ]

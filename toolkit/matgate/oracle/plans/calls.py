@@ -10,6 +10,7 @@ import numpy as np
 from matgate.graphs.elements import BOOLEAN
 from matgate.graphs.graph import Program
 from matgate.graphs.scalars import Read
+from matgate.graphs.steps import Contraction
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.data.stream import Stream
 from matgate.oracle.evaluator import Evaluator
@@ -17,7 +18,7 @@ from matgate.oracle.inputs import Accuracy, Inputs
 from matgate.oracle.numbers import dtype, exponents, in_double
 from matgate.oracle.plans.dense import DensePlanner, SmallPlanner, TiePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import Plan
+from matgate.oracle.plans.planner import Plan, bits_for
 from matgate.oracle.plans.real import RealPlanner
 from matgate.oracle.plans.values import Drawing
 from matgate.oracle.plans.wide import WidePlanner
@@ -160,7 +161,7 @@ class PlannedCalls:
 
     def _ends(self, favourite: Tensor) -> list[_End]:
         """At the very bottom, an inexact result could as well be flushed to zero."""
-        if favourite.element.is_integer or not self._lineage.grows_with(favourite):
+        if favourite.element.is_integer or self._allowance or not self._lineage.grows_with(favourite):
             return []
         is_deep = len(self._graph.contractions) > 1 or any(op.is_curved for op in self._graph.operations)
         return ["top", "bottom", "low"] if is_deep else ["top", "bottom"]
@@ -176,7 +177,14 @@ def _at_an_end(inputs: Inputs, favourite: Tensor, lineage: Lineage, end: _End) -
         if largest and not tensor.element.is_integer and favourite.name in lineage.sources(Read(tensor)):
             lowest, highest = exponents(tensor.element)
             top = math.frexp(largest)[1]
-            targets = {"top": highest - _HEADROOM, "bottom": lowest + 1, "low": lowest + _ABOVE_BOTTOM}
+            step = inputs.graph.producers.get(tensor.name)
+            # A kernel may scale a sum only afterwards, as attention does.
+            growth = bits_for(step.product_sizes[-1]) if isinstance(step, Contraction) else 0
+            targets = {
+                "top": highest - growth - _HEADROOM,
+                "bottom": lowest + 1,
+                "low": lowest + _ABOVE_BOTTOM,
+            }
             shifts.append(targets[end] - top)
     shift = min(shifts, default=0) if end == "top" else max(shifts, default=0)
     scaled = np.ldexp(in_double(inputs.values[favourite.name]), shift).astype(dtype(favourite.element))

@@ -12,13 +12,13 @@ from matgate.graphs.scalars import Scalar
 from matgate.graphs.steps import Map
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import exponents
-from matgate.oracle.plans.dense import DensePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import Grain, Planner
+from matgate.oracle.plans.planner import WRAPS, Grain, Planner
+from matgate.oracle.plans.real import RealPlanner
 
 # Scores so far apart that a softmax mostly gives one 1, and zeros.
-_ONE_HOT = Grain(12, unit=10)
-_ONE_HOT_IN_F16 = Grain(12)
+_ONE_HOT_TOP = 20
+_ONE_HOT_TOP_IN_F16 = 10
 _CURVE_TOP = 2
 _INTEGER_BITS = 64
 
@@ -80,10 +80,11 @@ class WidePlanner(Planner):
 
     def curve(self, step: Map, wish: Grain) -> Grain:
         if self.lineage.is_softmax(step) and not self._has_favourite(step.formula):
-            dense = DensePlanner(self.lineage, self.baked, self.allowance)
-            dense.plan, dense.granted = self.plan, self.granted
+            real = RealPlanner(self.lineage, self.baked, self.allowance)
+            real.plan, real.granted = self.plan, self.granted
             has_little_range = any(tensor.element.name == "f16" for tensor in self.graph.tensors)
-            dense.tensor(step.inputs[0], _ONE_HOT_IN_F16 if has_little_range else _ONE_HOT)
+            top = _ONE_HOT_TOP_IN_F16 if has_little_range else _ONE_HOT_TOP
+            real.tensor(step.inputs[0], Grain(WRAPS, unit=top - WRAPS))
             return Grain(1)
         grain = replace(wish, unit=_CURVE_TOP - wish.bits)
         for tensor in step.inputs:
