@@ -122,6 +122,14 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", "--numprocesses=auto", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
+# With pip, which takes a local wheel of torch where it is configured with one.
+@nox.session(venv_backend="venv")
+def owners(session: nox.Session) -> None:
+    """Check how matgate reads each frontend's ops against ONNX, torch and StableHLO themselves."""
+    install_project(session, "test", "owners")
+    session.run("pytest", "--numprocesses=auto", "tests/mlir/owners.py", *session.posargs)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the layers of imports."""

@@ -34,7 +34,8 @@ cases:
   - {<<: *paths, evidence: [_conv_, not _matmul_]}
   - {<<: *paths, runners: all, types: [f32_f32, i8_i32], variants: im2col, evidence: not _conv_}
   - {<<: *paths, runners: all, variants: winograd, evidence: winograd}
-  - {<<: *paths, runners: all, padding: 1, variants: [fused_padding, dt]}
+  - {<<: *paths, runners: all, padding: 1, variants: dt}
+  - {<<: *paths, runners: all, padding: 1, variants: fused_padding, evidence: not slow_memcpy}
   - {<<: *paths, runners: all, shapes: 2x13x11x5x7, stride: [1, 2], dilation: [1, 2], init: acc, variants: [im2col, winograd]}
   - &implicit {op: conv, shapes: 2x18x18x64x64, types: f16_f32, layout: [nhwc, nhwc_fhwc], runners: [sm_80, gfx942, gfx950, gfx1100, gfx1201], evidence: im2col}
   - {<<: *implicit, variants: no_igemm, evidence: not im2col}

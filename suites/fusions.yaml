@@ -52,6 +52,7 @@ cases:
   # Layers. M counts the tokens, K is the model's width, and N that of the projections.
   - &layers {op: [gated_mlp, qkv], shapes: [1x1x1, 7x45x19, 32x128x64], types: [f32_f32, f16_f32], layout: nt}
   - {<<: *layers, shapes: 32x128x64, types: bf16_f32, dynamic: [static, m], init: bias, variants: [dt, fused]}
+  - {<<: *layers, op: qkv, shapes: 32x128x64, types: f16_f32, variants: fused, evidence: horizontal_multi_contract}
   - {op: gated_mlp, shapes: 7x45x19, types: f32_f32, activation: [gelu, relu], after: residual, variants: O3}
   # MiniLM's and GPT-2's projections, and the layers of SmolLM2-135M.
   - {op: linear, batch: 1, shapes: [128x1536x384, 8x3072x768], types: f32_f32, after: bias.gelu}

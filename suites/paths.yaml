@@ -73,6 +73,7 @@ cases:
   - {<<: *pinned, types: i8_i32, variants: [wmma_i8_fuse, wmma_i8_distribute], evidence: v_wmma_i32_16x16x16_iu8}
 
   # Data tiling while dispatches are formed, also of a vector.
+  - {<<: *tiled, types: f16_f32, dynamic: static, variants: dt_fused}
   - {op: [matmul, matvec, vecmat], shapes: [3x1x4, 1x3x4, 21x19x37], types: [i8_i32, f32_f32], init: [zero, acc], variants: dt_fused, runners: cpu}
 
   # MX products of whole tiles, which reach the scaled matrix instructions.

@@ -13,7 +13,8 @@ cases:
     scales: [tensor, channel, group32]
     zeropoints: [none, tensor]
     layout: nt
-  - {<<: *before, types: [i8_f32, ui8_i8_f32], scales: [tensor, tensor_channel], zeropoints: tensor, dynamic: [static, m], variants: qdq}
+  - &rewritten {<<: *before, types: i8_f32, scales: [tensor, tensor_channel], zeropoints: tensor, dialect: onnx, evidence: i8xi8xi32}
+  - {<<: *rewritten, variants: no_qdq, evidence: not i8xi8xi32}
   - &weights
     shapes: [1x128x256, 21x20x64]
     types: [f32_i8_f32, f16_i4_f32, bf16_ui4_f32]

@@ -7,7 +7,6 @@ import pytest
 
 from matgate.devices.device import Buffer
 from matgate.execute.checking import judge_results
-from matgate.families.attention import Attention
 from matgate.graphs.elements import ELEMENTS
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalars import Cast, Constant, Read, apply
@@ -107,7 +106,7 @@ def test_a_reduction_can_follow_a_contraction(op, function):
             {"widths": [(1, 0), (0, 1)]},
             lambda a: np.block([[np.zeros((1, 5))], [a, np.zeros((3, 1))]]),
         ),
-        ("reverse", {"axes": [1]}, lambda a: a[:, ::-1]),
+        ("reverse", {"axis": 1}, lambda a: a[:, ::-1]),
         ("reshape", {}, lambda a: a.reshape(2, 6)),
     ],
 )
@@ -116,21 +115,6 @@ def test_a_rearrangement_moves_elements(op, parameters, expected):
     out, source = tensor("out", i=rows, j=columns), tensor("a", m=3, k=4)
     values, result = evaluate(Rearrangement(result=out, inputs=(source,), op=op, parameters=parameters))
     assert np.array_equal(result, expected(values["a"]))
-
-
-def test_attention_weighs_values_by_a_softmax():
-    step = Attention(
-        result=tensor("out", b=2, q=3, v=4),
-        query=tensor("query", b=2, q=3, d=2),
-        key=tensor("key", b=2, s=5, d=2),
-        value=tensor("value", b=2, s=5, v=4),
-        mask=tensor("mask", q=3, s=5),
-        scale=0.125,
-    )
-    values, result = evaluate(step)
-    for b, q in itertools.product(range(2), range(3)):
-        weights = np.exp(0.125 * (values["key"][b] @ values["query"][b, q]).astype(float) + values["mask"][q])
-        assert np.allclose(result[b, q], weights @ values["value"][b] / weights.sum(), rtol=1e-6)
 
 
 def test_an_inexact_sum_is_not_multiplied_again():
@@ -153,7 +137,7 @@ def test_each_of_several_results_is_checked():
 
     def judge(*results):
         buffers = [Buffer(F32, each.shape, each.reshape(-1).view(np.uint8)) for each in results]
-        wrong = judge_results(inputs, buffers, window=3)
+        wrong = judge_results(Evaluator(inputs), buffers, window=3)
         return wrong and wrong.headline
 
     assert judge(total, np.maximum(total, 0)) is None

@@ -299,10 +299,12 @@ def test_a_planted_fault_is_caught(name, run, monkeypatch):
     fault, write_function = FAULTS[name], recipe.write_function
     canary = recipe.CANARY.program().graph
 
-    def write_faulty(graph, *arguments):
-        function = write_function(graph, *arguments)
+    def write_faulty(program, *arguments):
+        function = write_function(program, *arguments)
         return (
-            function if graph.inputs == canary.inputs else replace(function, text=fault.plant(function.text))
+            function
+            if program.graph.inputs == canary.inputs
+            else replace(function, text=fault.plant(function.text))
         )
 
     monkeypatch.setattr(recipe, "write_function", write_faulty)

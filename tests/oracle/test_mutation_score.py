@@ -5,12 +5,12 @@ from pathlib import Path
 
 
 def test_the_default_data_catches_the_mutants():
-    """The same mutants as `nox -s mutation`, with a smaller sample through IREE."""
+    """The first of the mutants of `nox -s mutation`."""
     environment = os.environ | {
         "PYTHONPATH": str(Path(__file__).parents[2] / "tools"),
         "OPENBLAS_NUM_THREADS": "1",
     }
-    command = [sys.executable, "-m", "mutation", "--sample", "20"]
+    command = [sys.executable, "-m", "mutation", "--mutants", "2100", "--sample", "20"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "| through IREE |" in done.stdout

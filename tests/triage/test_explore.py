@@ -9,9 +9,10 @@ from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.expectations.judging import Expectations
 from matgate.expectations.reading import read_rules
-from matgate.families.matmul.axes import AXES
+from matgate.families.chains import steps_of
+from matgate.families.links import LINKS
 from matgate.families.matmul.ops import OPS
-from matgate.families.table import make_case, parse_id
+from matgate.families.table import FAMILIES, make_case, parse_id
 from matgate.triage import explore
 from matgate.triage.random_cases import random_rounds
 from matgate.triage.suite_lines import suite_line
@@ -26,18 +27,22 @@ def draw(seed, count):
 
 
 def test_a_seed_gives_the_same_distinct_cases_across_all_axes():
-    cases = draw(1, 1500)
+    cases = draw(1, 3000)
     assert cases[:100] == draw(1, 100) != draw(2, 100)
     assert len(set(cases)) == len(cases)
-    assert all(len({case[axis] for case in cases}) > 1 for axis in AXES)
+    for family in FAMILIES:
+        own = [case for case in cases if case.family is family]
+        assert all(len({case[axis] for case in own}) > 1 for axis in family.axes.keys() - {"op", "data"})
+    assert {step for case in cases for step in steps_of(case)} == set(LINKS)
     assert {case["op"] for case in cases} >= set(OPS) - {"scaled_matmul"}
     assert all(parse_id(case.id) == case and not Recipe(case, CPU, "3.14.0").skip_reason for case in cases)
 
 
-def test_most_epilogues_meet_each_variant_early():
+def test_most_dialects_and_several_families_meet_each_variant_early():
     rounds = [cases for seed in range(10) for cases in itertools.islice(random_rounds(seed, CPU), 4)]
     assert all(len({case.variant for case in cases}) == 1 for cases in rounds)
-    assert statistics.mean(len({case["epilogue"] for case in cases}) for cases in rounds) > 4
+    assert statistics.mean(len({case["dialect"] for case in cases}) for cases in rounds) > 3
+    assert statistics.mean(len({case.family for case in cases}) for cases in rounds) > 2.5
 
 
 def test_suite_lines_give_their_cases_back(write):

@@ -27,9 +27,11 @@ variants:
       - --iree-dispatch-creation-enable-fuse-horizontal-contractions
   fused_padding:
     flags: --iree-dispatch-creation-enable-fuse-padding-into-linalg-consumer-ops
-  qdq:
+
+  # Without the rewriting of a frontend's dequantised products as integer ones.
+  no_qdq:
     iree: ">=3.13"
-    flags: --iree-global-opt-enable-qdq-to-integer-math
+    flags: --iree-global-opt-enable-qdq-to-integer-math=false
 
   # Convolutions.
   im2col:

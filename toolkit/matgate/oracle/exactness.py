@@ -63,7 +63,7 @@ class Terms:
         """How far rounding typically moves each sum. Zero where it is exact in any order."""
         # Terms that cancel leave the errors of their partial sums. Those of one sign pile theirs up.
         sizes = rounding_unit(element) * (magnitudes + math.sqrt(self.used) * np.abs(sums))
-        sizes = sizes + np.minimum(magnitudes, smallest_normal(element) * math.sqrt(self.used))
+        sizes = sizes + np.minimum(magnitudes, smallest_normal(element) * self.count)  # Each may be flushed.
         return np.where(self._are_exact(sums, magnitudes, element), 0, sizes)
 
     def _are_exact(self, sums: Array, magnitudes: Array, element: Element) -> Array:
@@ -78,6 +78,7 @@ class Terms:
         # This is at least 1 / unit for each sum alone, and exactly that for a sum of one term.
         fineness = self.add_up(*(1 / each for each in units)) + 1 / start_units
         # Terms that cancel could leave a subnormal on the way.
-        only_grows = (magnitudes == np.abs(sums)) & (magnitudes >= smallest_normal(element))
+        least_term = math.prod(np.abs(each).min(where=each != 0, initial=np.inf) for each in self.factors)
+        only_grows = (magnitudes == np.abs(sums)) & (least_term >= smallest_normal(element))
         stays_normal = only_grows | (fineness * smallest_normal(element) <= 1)
         return np.asarray(are_exact | ((magnitudes * fineness < room) & stays_normal))

@@ -16,12 +16,13 @@ from matgate.oracle.data.stream import Stream
 from matgate.oracle.exactness import Terms, fits, rounding_size
 from matgate.oracle.inputs import Estimate, Inputs
 from matgate.oracle.layout import Region
-from matgate.oracle.numbers import Array, in_double, limits, rounded_to, rounding_unit
+from matgate.oracle.numbers import Array, in_double, limits, rounded_to, rounding_unit, smallest_normal
 
 # Never near zero, so that a few runs are enough to show a single rounding.
 _FACTORS = np.concatenate([np.linspace(-1.25, -0.75, 128), np.linspace(0.75, 1.25, 128)])
 # An inexact value this near to a tie may round either way: it could have been computed in another order.
 _NEAR_A_TIE = 2.0**-10
+_FLUSHING_RUNS = 4  # One in so many.
 
 
 @dataclass
@@ -145,6 +146,8 @@ class NoisyArithmetic:
             return values
         factors = _factors(self._stream, np.shape(values))
         disturbed = values + np.where(overflows, 0, sizes) * factors
+        if self._run % _FLUSHING_RUNS == 0:  # Hardware that flushes one subnormal flushes them all.
+            disturbed = np.where((np.abs(values) < smallest_normal(element)) & (sizes > 0), 0, disturbed)
         return np.where(overflows & (factors > 0), values * np.inf, disturbed)
 
 
