@@ -37,8 +37,8 @@ cases:
   - {<<: *paths, runners: all, padding: 1, variants: dt}
   - {<<: *paths, runners: all, padding: 1, variants: fused_padding, evidence: not slow_memcpy}
   - {<<: *paths, runners: all, shapes: 2x13x11x5x7, stride: [1, 2], dilation: [1, 2], init: acc, variants: [im2col, winograd]}
-  - &implicit {op: conv, shapes: 2x18x18x64x64, types: f16_f32, layout: [nhwc, nhwc_fhwc], runners: [sm_80, gfx942, gfx950, gfx1100, gfx1201], evidence: im2col}
-  - {<<: *implicit, variants: no_igemm, evidence: not im2col}
+  - &implicit {op: conv, shapes: 2x18x18x64x64, types: f16_f32, layout: [nhwc, nhwc_fhwc], runners: [sm_80, gfx942, gfx950, gfx1100, gfx1201], evidence: use_igemm_convolution=true}
+  - {<<: *implicit, variants: no_igemm, evidence: not use_igemm_convolution=true}
 
   # From ResNet-18, MobileNet, ViT and Whisper.
   - {op: conv, shapes: 1x112x112x3x64, types: f32_f32, kernel: 7, stride: 2, padding: 3, layout: nchw}

@@ -108,7 +108,9 @@ def test_an_unexpected_pass_fails_except_on_a_development_build(matgate, write, 
 def test_shipped_rules_each_cover_a_shipped_case(label):
     folder = SuitesFolder()
     full = [case for part in SECTIONS for case in load_cases(["full"], folder, folder.runner(label), part)]
-    assert [rule.line for rule in read_rules(folder, label) if not any(map(rule.covers, full))] == []
+    # Those that all runners include have their cases on the CPU at least.
+    rules = [rule for rule in read_rules(folder, label) if label in ("cpu", rule.path.stem)]
+    assert [rule.place for rule in rules if not any(map(rule.covers, full))] == []
 
 
 def test_a_shipped_rule_excuses_its_own_wrong_answer_and_no_other(matgate, tmp_path):

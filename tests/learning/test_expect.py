@@ -173,7 +173,7 @@ def test_a_rule_is_confined_to_the_cpus_that_have_its_fault(update, write):
 def test_a_fix_closes_the_range_and_changes_nothing_else(update, write, version, closed):
     write("expectations/cpu.yaml", WRITTEN)
     planned, _ = update(run_of(version, never))
-    assert planned.new == WRITTEN.replace('">=3.9"', f'">=3.9, {closed}"')
+    assert planned.edits[0].new == WRITTEN.replace('">=3.9"', f'">=3.9, {closed}"')
 
 
 def test_a_partial_fix_leaves_the_rule_whole_for_older_versions(update, write):
@@ -188,13 +188,13 @@ def test_a_rule_that_was_too_broad_is_narrowed_and_keeps_what_did_not_run(update
     write("other.yaml", "cases: {shapes: 7x8x3, types: f64_f64, variants: dt}")
     planned, (rule, _) = update(run_of("3.9.0", never))
     assert rule.covers(parse_id("7x8x3-f64_f64-dt"))
-    assert set(WRITTEN.splitlines()) <= set(planned.new.splitlines())
+    assert set(WRITTEN.splitlines()) <= set(planned.edits[0].new.splitlines())
 
 
 def test_a_failure_in_an_older_version_widens_its_rule(update, write):
     write("expectations/cpu.yaml", WRITTEN)
     planned, _ = update(run_of("3.7.0", with_dt))
-    assert planned.new == WRITTEN.replace(">=3.9", ">=3.7")
+    assert planned.edits[0].new == WRITTEN.replace(">=3.9", ">=3.7")
 
 
 def test_several_versions_give_one_range(update):
@@ -207,7 +207,7 @@ def test_compiling_disproves_only_a_rule_about_compiling(update, write):
     write("expectations/cpu.yaml", WRITTEN.replace("stage: compile", "stage: compare"))
     assert not update(run_of("3.11.0", never, otherwise="compiled"))[0].diff
     write("expectations/cpu.yaml", WRITTEN)
-    assert "<3.11" in update(run_of("3.11.0", never, otherwise="compiled"))[0].new
+    assert "<3.11" in update(run_of("3.11.0", never, otherwise="compiled"))[0].edits[0].new
 
 
 def test_errors_and_flaky_cases_are_not_excused(update):

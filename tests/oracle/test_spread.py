@@ -93,7 +93,7 @@ def test_such_a_case_has_no_verdict(matgate, write):
 def test_lost_precision_fails_in_every_family_and_dialect(matgate):
     cases = [
         "21x19x37-f32_f32-left_gelu-after_silu",
-        "21x19x64-i8_f32-scales_channel-dialect_onnx",
+        "21x19x64-f32_i8_f32-scales_channel",
         "gated_mlp-5x24x16-f32_f32-dialect_torch",
         "attention-1x2x19x37x16-f32_f32-dialect_stablehlo",
         "einsum-2x3x5x8x7-f32_f32-equation_bhmk_bnhk_bmhn-dialect_onnx",

@@ -25,6 +25,7 @@ def missing_evidence(evidence: tuple[str, ...], dumps: Path) -> str | None:
     if not files:
         return "the compiler generated no code to look for evidence in"
     code = "\n".join(NOT_CODE.sub("", path.read_text(errors="replace")) for path in files)
+    code = code.replace(" = ", "=")  # So that a word can be an attribute with its value.
     problems = []
     for item in evidence:
         kind, _, word = item.partition("_")

@@ -48,7 +48,7 @@ class Recipe:
             element = tensor.element
             if self._version not in _from_release(element.since):
                 return f"{element.name} needs IREE {element.since} or later"
-            if element.is_packed and tensor.shape[-1] * element.bits % 8:
+            if not tensor.fills_whole_bytes:
                 return f"{tensor.name} rows of {tensor.shape[-1]} x {element.name} do not fill whole bytes"
         return None
 

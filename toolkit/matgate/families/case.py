@@ -203,9 +203,11 @@ def flags_digest(flags: tuple[str, ...]) -> str:
 
 def parse_evidence(text: str) -> str:
     """From `word` or `not word` to how it stands in an id."""
-    found = re.fullmatch(r"(not\s+)?([\w.]+)", text, re.ASCII)
+    found = re.fullmatch(r"(not\s+)?([\w.=]+)", text, re.ASCII)
     if not found:
-        raise ValueError(f"evidence {text!r} must be a word (letters, digits, _ and .), or 'not' and a word")
+        raise ValueError(
+            f"evidence {text!r} must be a word (letters, digits, _, . and =), or 'not' and a word"
+        )
     return f"without_{found[2]}" if found[1] else f"with_{found[2]}"
 
 

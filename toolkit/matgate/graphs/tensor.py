@@ -45,6 +45,11 @@ class Tensor:
         return tuple(None if dim in self.dynamic else size for dim, size in self.sizes.items())
 
     @property
+    def fills_whole_bytes(self) -> bool:
+        """Whether each row does, as it must to cross a call."""
+        return not self.element.is_packed or self.shape[-1] * self.element.bits % 8 == 0
+
+    @property
     def carrier_shape(self) -> tuple[int, ...]:
         """The shape that crosses the call: a packed tensor's last dimension counts bytes."""
         if not self.element.is_packed:

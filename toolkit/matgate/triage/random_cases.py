@@ -73,7 +73,13 @@ def draw_case(chance: random.Random, variant: str, has_rare_types: bool) -> Case
             axes["types"] = draw_rare_types(chance)
         with suppress(ValueError):  # The combination means nothing.
             axes |= family.draw_sizes(chance, axes)
-            return make_case(axes | _draw_axes(chance, family, "calls"), variant)
+            case = make_case(axes | _draw_axes(chance, family, "calls"), variant)
+            if _can_be_called(case):
+                return case
+
+
+def _can_be_called(case: Case) -> bool:
+    return all(tensor.fills_whole_bytes for tensor in case.program().graph.inputs)
 
 
 def _more_calls(chance: random.Random, first: Case) -> Iterator[Case]:
@@ -84,5 +90,5 @@ def _more_calls(chance: random.Random, first: Case) -> Iterator[Case]:
             return
         with suppress(ValueError):
             case = make_case(first.axes | sizes | _draw_axes(chance, first.family, "calls"), first.variant)
-            if case.function_key == first.function_key:
+            if case.function_key == first.function_key and _can_be_called(case):
                 yield case

@@ -107,7 +107,7 @@ class Script:
             return
         self._stage("evidence")
         names = " -o ".join(f"-name {shlex.quote(pattern)}" for pattern in DUMPS)
-        strip = shlex.quote("s@" + NOT_CODE.pattern.replace(r"\s", "[[:space:]]") + "@@")
+        strip = shlex.quote("s@" + NOT_CODE.pattern.replace(r"\s", "[[:space:]]") + "@@; s@ = @=@g")
         self._lines += [
             rf'find "$dumps" \( {names} \) -exec sed -E {strip} {{}} + > code.txt',
             'rm -r "$dumps"',
