@@ -12,7 +12,7 @@ from matgate.expectations.reading import read_rules
 from matgate.families.chains import steps_of
 from matgate.families.links import LINKS
 from matgate.families.matmul.ops import OPS
-from matgate.families.table import FAMILIES, make_case, parse_id
+from matgate.families.table import GENERATED, make_case, parse_id
 from matgate.triage import explore
 from matgate.triage.random_cases import random_rounds
 from matgate.triage.suite_lines import suite_line
@@ -30,7 +30,7 @@ def test_a_seed_gives_the_same_distinct_cases_across_all_axes():
     cases = draw(1, 3000)
     assert cases[:100] == draw(1, 100) != draw(2, 100)
     assert len(set(cases)) == len(cases)
-    for family in FAMILIES:
+    for family in GENERATED:
         own = [case for case in cases if case.family is family]
         assert all(len({case[axis] for case in own}) > 1 for axis in family.axes.keys() - {"op", "data"})
     assert {step for case in cases for step in steps_of(case)} == set(LINKS)

@@ -33,6 +33,10 @@ class UsageError(MatgateError):
     exit_code = ExitCode.USAGE
 
 
+class InvalidFile(UsageError):
+    """A file that was given as a case is none, or its options do not suit it."""
+
+
 class InTheWay(UsageError):
     def __init__(self, path: Path, option: str = "--out") -> None:
         super().__init__(

@@ -47,5 +47,6 @@ def _is_suite(path: Path) -> bool:
     except OSError:
         return False
     keys = set(re.findall(r"^(\w[\w-]*):", text, re.MULTILINE))
-    has_groups = bool(keys & {"cases", "benchmarks"}) and "shapes:" in text and "types:" in text
+    has_cases = ("shapes:" in text and "types:" in text) or re.search(r"file: .*\.(mlir|onnx)", text)
+    has_groups = bool(keys & {"cases", "benchmarks"} and has_cases)
     return has_groups or {"format", "include"} <= keys <= _SUITE_KEYS

@@ -18,6 +18,8 @@ class SelectionRequest:
     ids: tuple[str, ...] = ()
     shard: tuple[int, int] = (1, 1)
     axes: dict[str, list[str]] = field(default_factory=dict)
+    # For the files among `targets`, by a suite's keys. A list is joined as a shell would.
+    file_options: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 # Compiled code, in the cache and in bundles.
-COMPILED_NAME = re.compile(r"[0-9a-f]{32}\.matgate\.(json|vmfb)")
+COMPILED_NAME = re.compile(r"[0-9a-f]{32}\.matgate\.(json|vmfb|data)")
 _HEAD_BYTES = 4096
 
 
@@ -34,7 +34,11 @@ _OPENINGS = {
     "report": r"\s*<!doctype html>[\s\S]*<title>(Pass|Fail|Block|Inconclusive): (IREE |no results)",
     "explore": r"# \S+, IREE \S+, --seed ",
 }
-_GENERATED_MLIR = r"// matgate format "
+_BY_SUFFIX = {
+    ".mlir": r"// matgate format ",
+    ".onnx": r"(?s).{2,4}\x07matgate",
+    ".yaml": r"# matgate import: ",
+}
 
 
 def is_ours(path: Path) -> bool:
@@ -43,7 +47,9 @@ def is_ours(path: Path) -> bool:
     if COMPILED_NAME.fullmatch(path.name):
         return True
     kind = path.name.partition(".")[0]
-    opening = _GENERATED_MLIR if path.suffix == ".mlir" else _OPENINGS.get(kind)
+    opening = (
+        _OPENINGS[kind] if path.name == "explore.yaml" else _BY_SUFFIX.get(path.suffix, _OPENINGS.get(kind))
+    )
     if opening is None:
         return False
     with path.open(encoding="utf-8", errors="replace") as file:

@@ -24,7 +24,7 @@ def make_batches(
     # A module goes through one frontend.
     alike: dict[tuple[str, ...], list[CompileUnit]] = defaultdict(list)
     for unit in units:
-        if unit.evidence or unit in alone:
+        if unit.evidence or unit.function.path or unit in alone:
             batches.append([unit])
         else:
             alike[unit.function.dialect, *unit.flags].append(unit)

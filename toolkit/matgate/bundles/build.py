@@ -15,6 +15,7 @@ from matgate.cases.runner import Runner
 from matgate.cases.selection import select_all
 from matgate.errors import UsageError
 from matgate.families.case import Case
+from matgate.families.files import FileCase
 from matgate.files import discard, require_free, write, write_json
 from matgate.host import features_needed_by, masked_features, target_features
 from matgate.packages.toolchain import Compiler
@@ -26,11 +27,11 @@ from matgate.records.manifest import (
     BuiltCase,
     Bundle,
     Manifest,
+    data_path,
     digest,
     digest_constants,
     module_path,
 )
-from matgate.records.observation import skipped
 from matgate.records.selection import Selection
 from matgate.settings import SILENT, Progress, Settings
 
@@ -47,6 +48,10 @@ class Builder:
     settings: Settings
 
     def recipe(self, case: Case) -> Recipe:
+        if isinstance(case, FileCase):
+            from matgate.bundles.file_recipe import FileRecipe  # Most builds can do without NumPy.
+
+            return FileRecipe(case, self.runner, self.compiler, self.settings)
         return Recipe(case, self.runner, self.compiler.version, self.settings.flags)
 
     def build(
@@ -63,7 +68,8 @@ class Builder:
         require_free(folder / MANIFEST_FILE)
         canary = canary_recipe(self.runner, self.compiler.version, self.settings.flags)
         recipes = [self.recipe(case) for case in cases]
-        wanted = [recipe for recipe in (canary, *recipes) if not recipe.skip_reason]
+        self._prepare_files(recipes)
+        wanted = [recipe for recipe in (canary, *recipes) if not recipe.without_compiling]
         # Functions of the same types share dispatches and microkernels, and tend to fail together.
         wanted.sort(key=lambda recipe: recipe.case.types)
         units = list(dict.fromkeys(recipe.unit for recipe in wanted))
@@ -85,19 +91,29 @@ class Builder:
             fingerprint=self.fingerprint,
             flags=self.settings.flags,
             selection=selection or select_all(cases),
-            canary=_built_case(canary, compiled, names),
+            canary=_built_case(canary, compiled, names, folder),
             cpu_features=target_features(compiled[canary.unit].module or b""),
             named_files=files_named_by(cases),
             carried=carried or {},
             needs={name: features_needed_by(module) for module, name in names.items()},
-            entries=[_built_case(recipe, compiled, names) for recipe in recipes],
+            entries=[_built_case(recipe, compiled, names, folder) for recipe in recipes],
         )
         # Until this moment an earlier bundle in the folder is whole, and from it on the new one is.
         write_json(folder / MANIFEST_FILE, manifest)
         wanted_files = {module_path(folder, name) for name in names.values()}
+        for entry in manifest.entries:
+            wanted_files |= {
+                data_path(folder / MODULES_FOLDER, name) for name in (entry.file.data if entry.file else ())
+            }
         for path in set(folder.glob(f"{MODULES_FOLDER}/*")) - wanted_files:
             discard(path)
         return Bundle(folder.absolute(), manifest)
+
+    def _prepare_files(self, recipes: list[Recipe]) -> None:
+        """Each takes a few calls of the compiler. The variants of one file share them."""
+        files = {recipe.case["digest"]: recipe for recipe in recipes if isinstance(recipe.case, FileCase)}
+        with ThreadPoolExecutor(self.settings.cores) as pool:
+            list(pool.map(lambda recipe: recipe.without_compiling, files.values()))
 
     @property
     def fingerprint(self) -> str:
@@ -167,11 +183,11 @@ class Builder:
 
 
 def _built_case(
-    recipe: Recipe, compiled: dict[CompileUnit, Compilation], names: dict[bytes, str]
+    recipe: Recipe, compiled: dict[CompileUnit, Compilation], names: dict[bytes, str], folder: Path
 ) -> BuiltCase:
     case = recipe.case
-    if recipe.skip_reason:
-        return BuiltCase(id=case.id, axes=case.stored, compiling=skipped(recipe.skip_reason))
+    if recipe.without_compiling:
+        return BuiltCase(id=case.id, axes=case.stored, compiling=recipe.without_compiling)
     compilation = compiled[recipe.unit]
     return BuiltCase(
         id=case.id,
@@ -183,6 +199,7 @@ def _built_case(
         constants=digest_constants(recipe.constants),
         allowance=recipe.allowance,
         cpu_features=recipe.variant.cpu_features,
+        file=recipe.carry(folder / MODULES_FOLDER) if compilation.module else None,
     )
 
 

@@ -15,6 +15,7 @@ from matgate.records.observation import COMPILED, Observation, errored, failed_a
 
 _REJECTED_FLAG = re.compile(r"Unknown command line argument '.*?'|for the --?\S+ option: .*")
 _SOURCE = "matmuls.mlir"
+PARSE_ONLY = ["--compile-from=abi", "--compile-to=preprocessing"]  # Without flags, that phase has no passes.
 _MESSAGE_LINES = 25
 _LINE_LENGTH = 400
 
@@ -32,11 +33,14 @@ class Compilation:
 def compile_units(
     children: Children, compiler: Compiler, units: list[CompileUnit], timeout: float, threads: bool
 ) -> Compilation:
-    """As one module. The units share their flags, and a unit with evidence comes alone."""
+    """As one module. The units share their flags, and a file or a unit with evidence comes alone."""
     first = units[0]
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
         source, output, dumps = (Path(name, file) for file in (_SOURCE, "module.vmfb", "dumps"))
-        source.write_text("".join(unit.function.text for unit in units))
+        if first.function.path:
+            source.symlink_to(first.function.path.absolute())
+        else:
+            source.write_text("".join(unit.function.text for unit in units))
         plain_call = [str(compiler.executable), str(source), "-o", str(output)]
         command = [*plain_call, *first.flags]
         if not threads:
@@ -55,11 +59,14 @@ def compile_units(
         if mishap := _mishap(finished, compiler, timeout):
             return mishap
         message = _summarise(replace(finished, stderr=finished.stderr.replace(f"{name}/", "")))
-        if len(units) == 1:
+        if first.function.path:  # It has been parsed already.
+            lines = re.findall(rf"{_SOURCE}:(\d+):\d+: error", finished.stderr)
+            message += f"\nThe first error is at line {lines[0]} of the file's MLIR." if lines else ""
+        elif len(units) == 1:
             # Text that does not even parse or verify is matgate's mistake, or a schedule's.
             # But for a frontend's dialect, the input phase is part of what is tested.
-            phase = "input" if first.function.dialect == LINALG else "start"
-            parsing = children.run([*plain_call, f"--compile-to={phase}"], timeout=timeout)
+            phases = ["--compile-to=input"] if first.function.dialect == LINALG else PARSE_ONLY
+            parsing = children.run([*plain_call, *phases], timeout=timeout)
             if _suspects(units, parsing.stderr):
                 return _error(
                     f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"

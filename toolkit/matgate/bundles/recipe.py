@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 
 from matgate.cases.flags import flag_name, merge_flags
 from matgate.cases.runner import Runner
 from matgate.families.case import Case
 from matgate.families.table import parse_id
+from matgate.graphs.graph import Program
 from matgate.mlir.function import Function, lacking_in, write_function
+from matgate.records.manifest import CarriedFile
+from matgate.records.observation import Observation, skipped
 from matgate.versions import VersionRange
 
 # Integers, so that no flag about precision can make it fail.
@@ -27,7 +31,6 @@ class CompileUnit:
 class Recipe:
     def __init__(self, case: Case, runner: Runner, version: str, flags: tuple[str, ...] = ()) -> None:
         self.case = case
-        self.program = case.program()
         self.variant = runner.variants[case.variant]
         self.allowance = (runner.rounding_units | self.variant.rounding_units).get(case.types, 0)
         runners_flags = merge_flags(runner.flags.at(version))
@@ -37,9 +40,29 @@ class Recipe:
         self._version = version
 
     @cached_property
+    def program(self) -> Program:
+        return self.case.program()
+
+    @cached_property
     def skip_reason(self) -> str | None:
         if self._version not in self.variant.iree:
             return f"variant {self.case.variant} needs IREE {self.variant.iree}"
+        return self._why_unwritable()
+
+    @property
+    def without_compiling(self) -> Observation | None:
+        """The outcome of a case for which there is nothing to compile."""
+        return skipped(self.skip_reason) if self.skip_reason else None
+
+    @property
+    def can_be_run(self) -> bool:
+        return True
+
+    def carry(self, modules_folder: Path) -> CarriedFile | None:
+        """Writes what else a bundle needs for the case. A generated one needs nothing."""
+        return None
+
+    def _why_unwritable(self) -> str | None:
         if self.variant.schedule and not self.variant.schedule.at(self._version):
             return f"variant {self.case.variant} has no schedule for IREE {self._version}"
         if lacking := lacking_in(self._version, self.program):

@@ -6,6 +6,7 @@ from pathlib import Path
 from matgate.bundles.build import Builder
 from matgate.errors import NoVerdict
 from matgate.families.case import Case
+from matgate.families.files import FileCase
 from matgate.files import require_free, write
 from matgate.streams import tell
 
@@ -15,6 +16,9 @@ def write_sources(builder: Builder, cases: list[Case], out: Path) -> int:
     require_free(*(out / f"{case.id}.mlir" for case in cases))
     written = 0
     for case in cases:
+        if isinstance(case, FileCase):
+            tell(f"skipped {case.id}: it is {case.path}")
+            continue
         recipe = builder.recipe(case)
         if recipe.skip_reason:
             tell(f"skipped {case.id}: {recipe.skip_reason}")

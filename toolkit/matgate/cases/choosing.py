@@ -1,6 +1,7 @@
 """From a request to the cases of each section, with the record of how they were chosen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -10,6 +11,7 @@ from matgate.cases.selection import cases_from_axes, digest_ids, filter_cases, l
 from matgate.cases.sharding import take_shard
 from matgate.errors import UsageError
 from matgate.families.case import Case
+from matgate.families.files import is_file_case
 from matgate.records.selection import Section, Selection
 from matgate.requests import SelectionRequest
 
@@ -21,6 +23,7 @@ def choose_cases(request: SelectionRequest, folder: SuitesFolder, wanted: Sequen
     """Ids and axes in the request belong to the first section that is wanted. Empty ones are left out."""
     first, *others = wanted
     runner = folder.runner(request.runner)
+    request = _with_variants_of_files(request)
     if request.axes and request.targets:
         raise UsageError("give suites or axes, not both. To choose among a suite's cases, use -k")
     if request.axes:
@@ -28,19 +31,36 @@ def choose_cases(request: SelectionRequest, folder: SuitesFolder, wanted: Sequen
         targets = [case.id for case in cases]
     else:
         targets = list(request.targets or [_DEFAULT_SUITES[first]])
-        cases = load_cases(targets, folder, runner, first)
+        cases = load_cases(targets, folder, runner, first, request.file_options)
 
     def record(suites: list[str]) -> Selection:
         return Selection(
-            suites=suites, source=folder.source, commit=folder.commit, total=0, digest="", planned=0
+            suites=suites,
+            source=folder.source,
+            commit=folder.commit,
+            file_options=request.file_options,
+            total=0,
+            digest="",
+            planned=0,
         )
 
     found: Sections = {first: (cases, record(targets))}
     for section in others:
         suites = [target for target in targets if not looks_like_id(target) or Path(target).is_file()]
-        found[section] = load_cases(suites, folder, runner, section), record(suites)
+        found[section] = load_cases(suites, folder, runner, section, request.file_options), record(suites)
     if_none = f"{' '.join(targets[:5])} has no {' or '.join(wanted)} for {runner.label}"
     return narrow(found, request, if_none)
+
+
+def _with_variants_of_files(request: SelectionRequest) -> SelectionRequest:
+    files = list(filter(is_file_case, request.targets))
+    if request.file_options and not files:
+        raise UsageError("--function, --input, --expected and --reference go with an .mlir or .onnx file")
+    if request.axes.keys() != {"variants"} or not files or len(files) < len(request.targets):
+        return request
+    return replace(
+        request, axes={}, file_options=request.file_options | {"variants": ",".join(request.axes["variants"])}
+    )
 
 
 def narrow(found: Sections, request: SelectionRequest, if_none: str) -> Sections:

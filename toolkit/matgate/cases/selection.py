@@ -1,6 +1,7 @@
 """From what the user named to the cases of one runner."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from matgate.cases.folder import SuitesFolder
@@ -9,18 +10,27 @@ from matgate.cases.runner import Runner
 from matgate.cases.suite import expand, read_group, read_suite
 from matgate.cases.yaml_file import Node
 from matgate.errors import UsageError, unknown_name
-from matgate.families.case import Case
-from matgate.families.table import BY_OP, parse_id
+from matgate.families.case import DEFAULT_VARIANT, Case
+from matgate.families.files import SUFFIXES, FileCase, file_axes, is_file_case
+from matgate.families.table import BY_OP, FILES, parse_id
 from matgate.records.selection import Section, Selection
 
 
-def load_cases(targets: list[str], folder: SuitesFolder, runner: Runner, section: Section) -> list[Case]:
-    """A target is a suite's name, a suite file's path or a case id."""
+def load_cases(
+    targets: list[str],
+    folder: SuitesFolder,
+    runner: Runner,
+    section: Section,
+    file_options: Mapping[str, str] | None = None,
+) -> list[Case]:
+    """A target is a suite's name, a suite file's path, a case id, or a file that is a case."""
     groups, cases = [], []
     seen: set[Path] = set()
     for target in targets:
         path = folder.suites.get(target, Path(target))
-        if path.exists() and not path.is_dir():
+        if is_file_case(target):
+            cases += _cases_of_file(target, dict(file_options or {}), runner)
+        elif path.exists() and not path.is_dir():
             groups += read_suite(path, folder, runner, seen)
         elif looks_like_id(target):
             cases.append(case_from_id(target, runner))
@@ -29,6 +39,22 @@ def load_cases(targets: list[str], folder: SuitesFolder, runner: Runner, section
         else:
             raise UsageError(unknown_name("suite", target, folder.suites))
     return list({case.id: case for case in expand(groups, runner, section) + cases}.values())
+
+
+def _cases_of_file(file: str, options: dict[str, str], runner: Runner) -> list[Case]:
+    try:
+        variants = [
+            _known_variant(name, runner) for name in options.pop("variants", DEFAULT_VARIANT).split(",")
+        ]
+        return [FileCase(FILES, file_axes(file, options), variant) for variant in variants]
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _known_variant(name: str, runner: Runner) -> str:
+    if name not in runner.variants:
+        raise ValueError(unknown_name(f"{runner.label} variant", name, runner.variants))
+    return name
 
 
 def cases_from_axes(axes: dict[str, list[str]], folder: SuitesFolder, runner: Runner) -> list[Case]:
@@ -43,17 +69,19 @@ def cases_from_axes(axes: dict[str, list[str]], folder: SuitesFolder, runner: Ru
 
 def looks_like_id(target: str) -> bool:
     first, dash, _ = target.partition("-")
-    return bool(dash) and (first[:1].isdigit() or first in BY_OP) and not target.endswith((".yaml", ".yml"))
+    return (
+        bool(dash)
+        and (first[:1].isdigit() or first in BY_OP)
+        and not target.endswith((".yaml", ".yml", *SUFFIXES))
+    )
 
 
 def case_from_id(case_id: str, runner: Runner) -> Case:
     try:
         case = parse_id(case_id)
+        _known_variant(case.variant, runner)
     except ValueError as error:
         raise UsageError(f"case id {case_id}: {error}") from None
-    if case.variant not in runner.variants:
-        problem = unknown_name(f"{runner.label} variant", case.variant, runner.variants)
-        raise UsageError(f"case id {case_id}: {problem}")
     return case
 
 

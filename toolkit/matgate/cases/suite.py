@@ -2,21 +2,26 @@
 
 import itertools
 import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from matgate.cases.flags import merge_flags, parse_flag
 from matgate.cases.folder import SuitesFolder
-from matgate.cases.runner import Runner
+from matgate.cases.runner import Runner, parse_positive
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import unknown_name
 from matgate.families.axis import Axis
 from matgate.families.case import DEFAULT_OP, DEFAULT_VARIANT, Case, Family, parse_evidence
-from matgate.families.table import check_limits, family_of, parse_variant
+from matgate.families.files import FILE, LISTS, NOTES, OPTIONS, file_axes
+from matgate.families.table import FILES, check_limits, family_of, parse_variant
 from matgate.records.selection import SECTIONS, Section
 
 MAX_CASES = 1_000_000
+_OTHER_KEYS = ("variants", "runners", "evidence", "flags")
+
+Axes = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Group:
     node: Node
     section: Section
     family: Family
-    axes: dict[str, list[str]]
+    axes: Axes
     variants: list[str]
     runners: list[str] | None
     evidence: tuple[str, ...]
@@ -37,7 +42,7 @@ class Group:
     def combinations(self) -> Iterator[Case]:
         for *values, variant in itertools.product(*self.axes.values(), self.variants):
             axes = dict(zip(self.axes, values, strict=True))
-            yield Case(self.family, axes, variant, self.evidence, self.flags)
+            yield self.family.case_type(self.family, axes, variant, self.evidence, self.flags)
 
 
 def read_suite(path: Path, folder: SuitesFolder, runner: Runner, seen: set[Path]) -> list[Group]:
@@ -60,15 +65,8 @@ def read_suite(path: Path, folder: SuitesFolder, runner: Runner, seen: set[Path]
 
 
 def read_group(node: Node, section: Section, folder: SuitesFolder, runner: Runner) -> Group:
-    family = _read_family(node)
-    other_keys = "variants", "runners", "evidence", "flags"
-    required = [name for name in family.axes if name not in family.defaults]
-    fields = node.mapping([*family.axes, *other_keys], required)
-    axes = {name: read_axis(family, name, fields[name], folder) for name in family.axes if name in fields}
-    try:
-        family.check_group(axes)
-    except ValueError as error:
-        raise node.error(str(error)) from None
+    family = FILES if FILE in node.mapping() else _read_family(node)
+    fields, axes = _read_file(node) if FILE in node.mapping() else _read_axes(node, family, folder)
     variants = read_variants(fields["variants"]) if "variants" in fields else [DEFAULT_VARIANT]
     for item in each(fields, "variants"):
         if item.text() not in runner.variants and item.text() not in folder.variant_names:
@@ -87,6 +85,30 @@ def read_group(node: Node, section: Section, folder: SuitesFolder, runner: Runne
         evidence=tuple(sorted({item.parse(parse_evidence) for item in each(fields, "evidence")})),
         flags=merge_flags(item.parse(parse_flag) for item in each(fields, "flags")),
     )
+
+
+def _read_axes(node: Node, family: Family, folder: SuitesFolder) -> tuple[dict[str, Node], Axes]:
+    required = [name for name in family.axes if name not in family.defaults]
+    fields = node.mapping([*family.axes, *_OTHER_KEYS], required if family is not FILES else ())
+    axes = {name: read_axis(family, name, fields[name], folder) for name in family.axes if name in fields}
+    try:
+        family.check_group(axes)
+    except ValueError as error:
+        raise node.error(str(error)) from None
+    return fields, axes
+
+
+def _read_file(node: Node) -> tuple[dict[str, Node], Axes]:
+    fields = node.mapping([FILE, *OPTIONS, *NOTES, *_OTHER_KEYS])
+    options = {
+        key: shlex.join(item.text() for item in value.each()) if key in LISTS else value.text()
+        for key, value in fields.items()
+        if key in (*OPTIONS, *NOTES)
+    }
+    if "times" in fields:
+        fields["times"].parse(parse_positive)
+    axes = fields[FILE].parse(lambda file: file_axes(file, options, node.path.parent))
+    return fields, {key: [value] for key, value in axes.items()}
 
 
 def read_axis(family: Family, name: str, node: Node, folder: SuitesFolder) -> list[str]:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import click
 from click.core import ParameterSource
 
 from matgate.cases.flags import parse_flag
-from matgate.families.table import AXIS_NAMES, FAMILIES
+from matgate.families.files import LISTS
+from matgate.families.table import AXIS_NAMES, GENERATED
 from matgate.requests import IreeRequest, SelectionRequest, Stated
 from matgate.settings import Settings
 
@@ -57,7 +59,7 @@ def _remember_axis(context: click.Context, option: click.Parameter, values: tupl
 
 def _axis_option(name: str) -> Decorator:
     """Cases need no suite file: each axis of each family is an option too."""
-    helps = [family.axes[name].help for family in FAMILIES if name in family.axes]
+    helps = [family.axes[name].help for family in GENERATED if name in family.axes]
     return click.option(
         f"--{name}",
         multiple=True,
@@ -65,6 +67,26 @@ def _axis_option(name: str) -> Decorator:
         expose_value=False,
         callback=_remember_axis,
         help=f"{'; '.join(dict.fromkeys(helps)) or 'Variants of the runner'}.",
+    )
+
+
+def _remember_file_option(
+    context: click.Context, option: click.Parameter, given: str | tuple[str, ...] | None
+) -> None:
+    options = context.params.setdefault("file_options", {})
+    if given:
+        options[option.name] = given if isinstance(given, str) else shlex.join(given)
+
+
+def _file_option(flag: str, key: str, metavar: str, purpose: str) -> Decorator:
+    return click.option(
+        flag,
+        key,
+        metavar=metavar,
+        multiple=key in LISTS,
+        expose_value=False,
+        callback=_remember_file_option,
+        help=purpose,
     )
 
 
@@ -110,16 +132,25 @@ results_option = click.option(
 )
 cache_option = click.option("--cache", type=FOLDER, help="The cache folder. Also MATGATE_CACHE.")
 
+function_option = _file_option("--function", "function", "NAME", "Of a file that has several.")
+input_option = _file_option(
+    "--input", "inputs", "SPEC", "For each argument of a file: a shape, a .npy file, or as in 2x16xf32=1."
+)
+
 selection_options = _grouped(
     "selection",
     SelectionRequest,
     SelectionRequest,
-    click.argument("targets", nargs=-1, metavar="[SUITE|CASE_ID]..."),
+    click.argument("targets", nargs=-1, metavar="[SUITE|CASE_ID|FILE]..."),
     runner_option,
     suites_option,
     click.option("-k", "keywords", metavar="EXPR", help="Parts of ids, with and, or, not."),
     click.option("--id", "ids", multiple=True, help="Only the case with this very id. Repeatable."),
     click.option("--shard", type=_shard, default="1/1", metavar="I/N", help="Only shard I of N."),
+    function_option,
+    input_option,
+    _file_option("--expected", "expected", "FILE", "For each result of a file: a .npy file with its values."),
+    _file_option("--reference", "reference", "SPEC", "An IREE whose frontend is trusted to lower a file."),
     *map(_axis_option, AXIS_NAMES),
     _axis_option("variants"),
 )

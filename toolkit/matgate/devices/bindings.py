@@ -67,18 +67,25 @@ class BindingsDevice:
         del contents  # A large case would be in memory once more.
         passed, returned = iree.VmVariantList(len(arguments)), iree.VmVariantList(1)
         for argument, buffer in zip(arguments, uploaded, strict=True):
-            passed.push_ref(iree.HalBufferView(buffer, argument.shape, self._type_code(argument.element)))
+            if not argument.is_scalar:
+                passed.push_ref(iree.HalBufferView(buffer, argument.shape, self._type_code(argument.element)))
+            elif isinstance(argument.number, float):
+                passed.push_float(argument.number)
+            else:
+                passed.push_int(argument.number)
         try:
             context, loaded = self._load(module)
             context.invoke(loaded.lookup_function(function), passed, returned)
-            views = [returned.get_as_object(index, iree.HalBufferView) for index in range(len(returned))]
-            results = [self._read_result(view, scrub) for view in views]
+            results = [self._read_result(returned, index, scrub) for index in range(len(returned))]
         except (RuntimeError, ValueError, IndexError, NotImplementedError) as error:
             self._loaded = None
             raise IreeFailed(str(error)) from None
         return Reply(results, list(map(self._download, uploaded, sizes)) if read_back else [])
 
-    def _read_result(self, view: Any, scrub: bool) -> Buffer:
+    def _read_result(self, returned: Any, index: int, scrub: bool) -> Buffer:
+        if isinstance(number := returned.get_variant(index), int | float):
+            return Buffer.of_number(number)
+        view = returned.get_as_object(index, self._iree.HalBufferView)
         octets = self._download(view.get_buffer(), view.byte_length)
         if scrub and octets.size:
             octets = octets.copy()

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from matgate.graphs.elements import Element
+from matgate.graphs.elements import ELEMENTS, I64, Element
 
 Octets = NDArray[np.uint8]
 NO_OCTETS = np.zeros(0, np.uint8)
@@ -30,6 +30,18 @@ class Buffer:
     octets: Octets
     # For an argument: bytes to put right after it, where the device can.
     beyond: Octets = field(default_factory=lambda: NO_OCTETS)
+    is_scalar: bool = False  # It crosses the call as a number.
+
+    @property
+    def number(self) -> int | float:
+        assert self.element
+        value: int | float = self.octets.view(self.element.dtype)[0].item()
+        return value
+
+    @staticmethod
+    def of_number(number: float) -> "Buffer":
+        element = I64 if isinstance(number, int) else ELEMENTS["f64"]
+        return Buffer(element, (), np.array([number], element.dtype).view(np.uint8), is_scalar=True)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,9 @@ def write_tool_inputs(arguments: Mapping[str, Buffer], folder: Path) -> list[str
     flags = []
     for name, argument in arguments.items():
         assert argument.element
+        if argument.is_scalar:
+            flags.append(f"--input={argument.number + 0}")
+            continue
         (folder / f"{name}.bin").write_bytes(argument.octets.data)
         value = f"@{name}.bin" if argument.octets.size else ""
         flags.append(f"--input={tool_type(argument.shape, argument.element)}={value}")
@@ -62,6 +65,8 @@ class ToolDevice:
             call += write_tool_inputs(named, folder)
             # The tool either prints results, with their shapes and types, or saves their bytes.
             printed = self._run([*call, "--output_max_element_count=1"], folder)
+            if re.search(r"^result\[\d+\]: [if]\d+=", printed, re.MULTILINE):
+                raise Unsupported("iree-run-module cannot save a result that is a number")
             headers = list(_PRINTED_TENSOR.finditer(printed))
             if not headers:
                 raise ValueError(f"iree-run-module printed no tensor: {printed[:200]}")

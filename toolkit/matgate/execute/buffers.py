@@ -19,7 +19,11 @@ def argument_buffers(inputs: Inputs) -> dict[str, Buffer]:
     """By name. Poison follows each, so that a read past its end which reaches the result spoils it."""
     buffers = {
         tensor.name: Buffer(
-            tensor.element.carrier, tensor.carrier_shape, inputs.octets(tensor), _poison_for(tensor.element)
+            tensor.element.carrier,
+            tensor.carrier_shape,
+            inputs.octets(tensor),
+            _poison_for(tensor.element),
+            is_scalar=tensor.name in inputs.graph.scalars,
         )
         for tensor in inputs.graph.arguments
     }

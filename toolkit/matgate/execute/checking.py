@@ -10,17 +10,18 @@ from msgspec import structs
 from matgate.devices.device import Buffer, Device, Reply
 from matgate.execute.buffers import argument_buffers, stray_writes
 from matgate.execute.messages import CheckRequest
-from matgate.families.table import load_case
+from matgate.execute.programs import program_of
 from matgate.oracle.compare import find_wrong
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.inputs import Inputs, NoBound
 from matgate.oracle.mismatch import combined, measure_mismatch
-from matgate.oracle.numbers import dtype
+from matgate.oracle.numbers import dtype, rounded_to, to_bytes
 from matgate.oracle.reference import Reference, reference_for
 from matgate.oracle.spread import MeasuredReference
 from matgate.oracle.teeth import Teeth
 from matgate.oracle.window import describe_mismatch
-from matgate.records.manifest import digest_constants
+from matgate.reading.attributes import parse_element
+from matgate.records.manifest import CarriedFile, digest_constants
 from matgate.records.observation import PASSED, Mismatch, Observation, errored, failed_at
 
 InIree = Callable[[], AbstractContextManager[None]]  # Marks the time for which IREE is in charge.
@@ -31,8 +32,9 @@ class CaseCheck:
         self._request = request
         self._device = device
         self._in_iree = in_iree
-        self._program = load_case(request.built.axes).program()
+        self._program = program_of(request.built, request.module)
         self._teeth = Teeth()
+        self._has_called = False
 
     def run(self) -> Observation:
         """Raises what the device raises."""
@@ -40,8 +42,15 @@ class CaseCheck:
             verdict = self._check_calls()
         except NoBound as reason:
             return errored(f"no verdict: {reason}")
-        complaint = self._teeth.complaint
-        return errored(f"no verdict: {complaint}") if complaint and verdict.observed == "pass" else verdict
+        if self._request.built.file:
+            verdict = _as_far_as_it_is_known(verdict, self._request.built.file)
+        if verdict.observed != "pass":
+            return verdict
+        if not self._has_called:
+            return errored(
+                "no verdict: no values that were tried suit it. Give its arguments' values with --input"
+            )
+        return errored(f"no verdict: {self._teeth.complaint}") if self._teeth.complaint else verdict
 
     def _check_calls(self) -> Observation:
         built = self._request.built
@@ -50,7 +59,7 @@ class CaseCheck:
         for inputs in draw_calls(self._program, built.allowance, self._request.repeat):
             number = next(numbers)
             # Every call has the first one's constants, which can be large.
-            if number == 0 and digest_constants(inputs.constants()) != built.constants:
+            if number == 0 and not built.file and digest_constants(inputs.constants()) != built.constants:
                 return errored("the bundle's baked constants are not those that this matgate generates")
             if verdict is PASSED and inputs.share_of_terms < 1:
                 verdict = structs.replace(PASSED, share_of_terms=inputs.share_of_terms)
@@ -86,11 +95,13 @@ class CaseCheck:
 
     def _call_and_judge(self, inputs: Inputs) -> Observation:
         try:
-            return self._call_against(reference_for(inputs))
+            observation = self._call_against(reference_for(inputs))
         except NoBound:
             if inputs.is_extra:
                 return PASSED
             raise
+        self._has_called = True
+        return observation
 
     def _call_against(self, reference: Reference) -> Observation:
         program, request = self._program, self._request
@@ -121,6 +132,31 @@ class CaseCheck:
         return PASSED
 
 
+def check_case(request: CheckRequest, device: Device, in_iree: InIree) -> Observation:
+    file = request.built.file
+    if file and not file.program and not file.calls:
+        return errored(f"no verdict: {file.problem}")
+    return CaseCheck(request, device, in_iree).run()
+
+
+def _as_far_as_it_is_known(verdict: Observation, file: CarriedFile) -> Observation:
+    if verdict.observed == "pass" and file.doubt:
+        return errored(f"no verdict: {file.doubt}")
+    if verdict.mismatch and not file.program:
+        elements = (
+            parse_element(each.element) for call in file.calls for each in (*call.arguments, *call.results)
+        )
+        if not all(element.is_integer for element in elements):
+            wrong, largest = verdict.mismatch.wrong, verdict.mismatch.largest_error
+            differs = f"{wrong} elements differ from {file.source}, by up to {largest}"
+            return errored(
+                f"no verdict: {differs}, and there is no tolerance: {file.problem.partition('. To go on')[0]}"
+            )
+    if not file.source or verdict.stage == "run":
+        return verdict
+    return structs.replace(verdict, message=f"{verdict.message}\nThe reference is {file.source}.".lstrip())
+
+
 def judge_results(reference: Reference, results: list[Buffer], window: int) -> Observation | None:
     """The failure of the first result that is wrong, if any is."""
     tensors = reference.inputs.graph.results
@@ -129,6 +165,11 @@ def judge_results(reference: Reference, results: list[Buffer], window: int) -> O
     for tensor, buffer in zip(tensors, results, strict=True):
         if buffer.shape != tensor.shape:
             return failed_at("compare", f"wrong shape: {list(buffer.shape)}, not {list(tensor.shape)}")
+        if buffer.is_scalar and buffer.element:  # The runtime widens numbers.
+            number = rounded_to(tensor.element, buffer.octets.view(dtype(buffer.element)))
+            buffer = Buffer(
+                tensor.element.carrier, (), to_bytes(number.astype(dtype(tensor.element)), tensor.element)
+            )
         if buffer.element is not tensor.element.carrier:
             return failed_at("compare", f"wrong element type: the result is not {tensor.element.name}")
         result = buffer.octets.view(dtype(tensor.element)).reshape(tensor.shape)

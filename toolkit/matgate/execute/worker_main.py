@@ -7,7 +7,7 @@ import traceback
 from multiprocessing.connection import Connection
 
 from matgate.devices.device import Device, IreeFailed, Unsupported
-from matgate.execute.checking import CaseCheck
+from matgate.execute.checking import check_case
 from matgate.execute.messages import CheckRequest, Opened, OpenRequest
 from matgate.execute.stopwatch import Stopwatch
 from matgate.families.table import load_case
@@ -43,7 +43,7 @@ def _open(request: OpenRequest) -> Device:
 
 def _observe(request: CheckRequest, device: Device, stopwatch: Stopwatch) -> Observation:
     try:
-        return CaseCheck(request, device, stopwatch.in_iree).run()
+        return check_case(request, device, stopwatch.in_iree)
     except Unsupported as error:
         return skipped(str(error))
     except IreeFailed as error:

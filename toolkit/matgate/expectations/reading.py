@@ -15,7 +15,7 @@ from matgate.expectations.matching import OTHERS, STEPS, Match, matchable, size_
 from matgate.expectations.rules import ANY_ANSWER, Rule
 from matgate.families.case import parse_evidence
 from matgate.families.links import LINKS
-from matgate.families.table import AXIS_NAMES, FAMILIES
+from matgate.families.table import FAMILIES
 from matgate.records.observation import Stage
 
 _NAME = r"(?:[\w-]+/)*[^/]+"
@@ -101,7 +101,7 @@ def _read_match(node: Node, folder: SuitesFolder) -> Match:
 def _read_values(name: str, node: Node, folder: SuitesFolder) -> list[str]:
     if name == "variants":
         return read_variants(node)
-    if name in AXIS_NAMES:
+    if any(name in family.axes for family in FAMILIES):
         return [value for item in node.each() or [node] for value in _read_axis_value(name, item, folder)]
     return [item.parse(partial(_parse_trait, name)) for item in node.each()]
 

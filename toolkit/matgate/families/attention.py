@@ -17,7 +17,7 @@ from matgate.graphs import functions
 from matgate.graphs.building import STATIC, require
 from matgate.graphs.dialects import LINALG
 from matgate.graphs.elements import BOOLEAN, F32
-from matgate.graphs.scalars import Constant, Position, Read, Scalar, apply, cast
+from matgate.graphs.scalars import Constant, Position, Read, Scalar, apply
 from matgate.graphs.tensor import Tensor
 
 _USUAL_SCALE = "default"
@@ -111,24 +111,15 @@ class _Heads:
         return None
 
     def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-        """Scores and sums are f32 or wider, as in every kernel."""
         builder = self._builder
-        wide = query.element if query.element.bits > F32.bits else F32
-        heads = [dim for dim in query.dims if dim not in "ld"]
-        details = {"is_generic": builder.is_generic, "is_loose": True}
-        products = builder.contract("products", wide, [*heads, "l", "s"], query, key, **details)
-        scaled = apply("multiply", Read(products), Constant(self._scale, wide))
-        scores = builder.map("scores", _masked(scaled, mask) if mask else scaled)
-        weights = functions.converted(builder, functions.softmax(builder, scores, "s"), value.element)
-        dims = ["v" if dim == "d" else dim for dim in query.dims]
-        total = builder.contract("sum", wide, dims, weights, value, is_generic=builder.is_generic)
+
+        def scores_of(product: Scalar) -> Scalar:
+            scaled = apply("multiply", product, Constant(self._scale, product.element))
+            return functions.masked(scaled, Read(mask)) if mask else scaled
+
+        dims = tuple("v" if dim == "d" else dim for dim in query.dims)
+        total = functions.attend(builder, (query, key, value), dims, scores_of, builder.is_generic)
         return functions.converted(builder, total, builder.types.acc)
-
-
-def _masked(score: Scalar, mask: Tensor) -> Scalar:
-    if mask.element is BOOLEAN:
-        return apply("select", Read(mask), score, Constant(-math.inf, score.element))
-    return apply("add", score, cast(Read(mask), score.element))
 
 
 class Attention(ComposedFamily):

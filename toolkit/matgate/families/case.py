@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from matgate.families.axis import Axis, Trait
 from matgate.graphs.dialects import LINALG
@@ -38,6 +38,7 @@ class Family(ABC):
     """Nothing outside a family names its axes, but for `COMMON_AXES`."""
 
     name: ClassVar[str]
+    case_type: ClassVar[type["Case"]]
     weight: ClassVar[int] = 1  # For exploring.
     axes: ClassVar[Mapping[str, Axis]]  # By their names in suite files, in the order of ids.
     traits: ClassVar[Mapping[str, Trait]]
@@ -120,11 +121,11 @@ class Case:
     def __repr__(self) -> str:
         return f"Case({self.id})"
 
-    def with_axes(self, **changes: str) -> "Case":
-        return Case(self.family, self.axes | changes, self.variant, self.evidence, self.flags)
+    def with_axes(self, **changes: str) -> Self:
+        return type(self)(self.family, self.axes | changes, self.variant, self.evidence, self.flags)
 
-    def compiled_with(self, variant: str, flags: tuple[str, ...], evidence: tuple[str, ...] = ()) -> "Case":
-        return Case(self.family, self.axes, variant, evidence, flags)
+    def compiled_with(self, variant: str, flags: tuple[str, ...], evidence: tuple[str, ...] = ()) -> Self:
+        return type(self)(self.family, self.axes, variant, evidence, flags)
 
     @property
     def shapes(self) -> str:
@@ -152,13 +153,19 @@ class Case:
         for name, value in self.changed_axes.items():
             is_bare = name in COMMON_AXES or value == name
             parts.append(value if is_bare else f"{name}_{value}")
+        return "-".join([*parts, *self.compiling_parts])
+
+    @property
+    def compiling_parts(self) -> list[str]:
+        """The end of its id."""
+        parts = []
         if self.variant != DEFAULT_VARIANT:
             is_ambiguous = self.family.reads_as_axis(self.variant)
             parts.append(f"variants_{self.variant}" if is_ambiguous else self.variant)
         parts += self.evidence
         if self.flags:
             parts.append(f"flags_{flags_digest(self.flags)}")
-        return "-".join(parts)
+        return parts
 
     @property
     def stored(self) -> dict[str, str | tuple[str, ...]]:

@@ -27,6 +27,7 @@ def _product_size(index: int, case: Case) -> str:
 
 
 class ComposedFamily(Family):
+    case_type = Case
     traits: ClassVar[Mapping[str, Trait]] = TYPE_TRAITS | {
         letter: Trait(partial(_product_size, index)) for index, letter in enumerate("mnk", 1)
     }

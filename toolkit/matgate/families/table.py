@@ -18,12 +18,15 @@ from matgate.families.case import (
 )
 from matgate.families.convolution.family import Conv
 from matgate.families.einsum import Einsum
+from matgate.families.files import FILE, Files
 from matgate.families.layers import Layer
 from matgate.families.matmul.family import Matmul
 
-FAMILIES: tuple[Family, ...] = (Matmul(), Einsum(), Layer(), Conv(), Attention())
+GENERATED: tuple[Family, ...] = (Matmul(), Einsum(), Layer(), Conv(), Attention())
+FILES = Files()
+FAMILIES = (*GENERATED, FILES)
 BY_OP = {op: family for family in FAMILIES for op in family.axes["op"].weights}
-AXIS_NAMES = tuple(dict.fromkeys(name for family in FAMILIES for name in family.axes))
+AXIS_NAMES = tuple(dict.fromkeys(name for family in GENERATED for name in family.axes))
 
 MAX_TENSOR_BYTES = 64_000_000_000
 MAX_CONSTANT_BYTES = 256_000_000
@@ -78,6 +81,8 @@ def parse_id(case_id: str) -> Case:
     """Raises ValueError. An id with a digest of flags must be looked up in its suite instead."""
     parts = case_id.split("-")
     op = parts.pop(0) if parts[0] in BY_OP else DEFAULT_OP
+    if op == FILE:
+        raise ValueError("it holds a digest of a file, so name that file, or its suite and --id")
     if len(parts) < 2:
         raise ValueError("an id starts with a shape and types, as in 64x32x16-f16_f32")
     shapes, types, *rest = parts
@@ -110,4 +115,4 @@ def _load_case(pairs: tuple[tuple[str, str | tuple[str, ...]], ...]) -> Case:
     lists = {name: value for name, value in pairs if not isinstance(value, str)}
     variant = axes.pop("variants", DEFAULT_VARIANT)
     family = family_of(axes.get("op", DEFAULT_OP))
-    return Case(family, axes, variant, lists.get("evidence", ()), lists.get("flags", ()))
+    return family.case_type(family, axes, variant, lists.get("evidence", ()), lists.get("flags", ()))

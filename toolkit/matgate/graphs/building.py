@@ -6,7 +6,7 @@ A dimension's name is a letter, and a number if it is derived from another. It i
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from matgate.graphs.elements import Element
 from matgate.graphs.graph import Graph
@@ -37,8 +37,8 @@ class GraphBuilder:
         self.static_letters: set[str] = set()  # Those whose sizes the steps so far need to know.
         self.more_results: list[Tensor] = []
         self._is_dynamic = is_dynamic
-        self._inputs: list[Tensor] = []
-        self._steps: list[Step] = []
+        self.inputs: list[Tensor] = []
+        self.steps: dict[str, Step] = {}  # By the names of their results.
         self._idioms: list[Idiom] = []
         self._derived: dict[str, DerivedSize] = {}
         self._names: Counter[str] = Counter()
@@ -46,8 +46,8 @@ class GraphBuilder:
     def finish(self, results: Sequence[Tensor], is_guarded: bool = False) -> Graph:
         by_name = {tensor.name: tensor for tensor in (*results, *self.more_results)}
         return Graph(
-            inputs=tuple(self._inputs),
-            steps=tuple(self._steps),
+            inputs=tuple(self.inputs),
+            steps=tuple(self.steps.values()),
             results=tuple(by_name.values()),
             is_guarded=is_guarded,
             idioms=tuple(self._idioms),
@@ -83,7 +83,7 @@ class GraphBuilder:
         if is_constant:
             tensor = replace(tensor, dynamic=(), is_constant=True)
             self.static_letters.update(dim[0] for dim in tensor.dims)
-        self._inputs.append(tensor)
+        self.inputs.append(tensor)
         return tensor
 
     def map(self, name: str, formula: Scalar, dims: Iterable[str] | None = None, loops: Dims = ()) -> Tensor:
@@ -102,8 +102,8 @@ class GraphBuilder:
         details.setdefault("loops", result.dims + summed)
         return self._add(Contraction(result=result, lhs=lhs, rhs=rhs, **details))
 
-    def reduce(self, name: str, op: Literal["add", "maximum"], operand: Tensor, dim: str) -> Tensor:
-        kept = (each for each in operand.dims if each != dim)
+    def reduce(self, name: str, op: str, operand: Tensor, *dims: str) -> Tensor:
+        kept = (each for each in operand.dims if each not in dims)
         return self._add(Reduction(result=self._tensor(name, operand.element, kept), operand=operand, op=op))
 
     def rearrange(self, op: str, dims: Dims, *inputs: Tensor, **parameters: Any) -> Tensor:
@@ -149,7 +149,7 @@ class GraphBuilder:
         return result
 
     def _add(self, step: Step) -> Tensor:
-        self._steps.append(step)
+        self.steps[step.result.name] = step
         return step.result
 
     def _tensor(self, name: str, element: Element, dims: Iterable[str]) -> Tensor:

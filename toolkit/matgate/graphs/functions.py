@@ -1,10 +1,12 @@
 """Functions that models apply, each as its steps and as an idiom."""
 
 import math
+from collections.abc import Callable
 
 from matgate.graphs.building import GraphBuilder
-from matgate.graphs.elements import Element
+from matgate.graphs.elements import BOOLEAN, F32, Element
 from matgate.graphs.scalars import Constant, Position, Read, Scalar, apply, cast
+from matgate.graphs.steps import Dims
 from matgate.graphs.tensor import Tensor
 
 
@@ -22,8 +24,8 @@ def relu(builder: GraphBuilder, source: Tensor) -> Tensor:
 
 
 def tril(builder: GraphBuilder, source: Tensor) -> Tensor:
-    masked = builder.map("tril", tril_of(Read(source), *source.dims[-2:]))
-    return builder.idiom("tril", masked, {"source": source})
+    lower = builder.map("tril", tril_of(Read(source), *source.dims[-2:]))
+    return builder.idiom("tril", lower, {"source": source})
 
 
 def gelu(builder: GraphBuilder, source: Tensor) -> Tensor:
@@ -39,12 +41,38 @@ def silu(builder: GraphBuilder, source: Tensor) -> Tensor:
     return builder.idiom("silu", builder.map("silu", apply("divide", value, divisor)), {"source": source})
 
 
-def softmax(builder: GraphBuilder, source: Tensor, dim: str) -> Tensor:
-    largest = builder.reduce("largest", "maximum", source, dim)
+def softmax(builder: GraphBuilder, source: Tensor, *dims: str) -> Tensor:
+    largest = builder.reduce("largest", "maximum", source, *dims)
     powers = builder.map("powers", apply("exp", apply("subtract", Read(source), Read(largest))))
-    total = builder.reduce("total", "add", powers, dim)
+    total = builder.reduce("total", "add", powers, *dims)
     shares = builder.map("softmax", apply("divide", Read(powers), Read(total)))
-    return builder.idiom("softmax", shares, {"source": source}, axis=source.dims.index(dim))
+    return builder.idiom("softmax", shares, {"source": source}, axis=source.dims.index(dims[0]))
+
+
+def attend(
+    builder: GraphBuilder,
+    operands: tuple[Tensor, Tensor, Tensor],
+    dims: Dims,
+    scores_of: Callable[[Scalar], Scalar],
+    is_generic: bool = False,
+) -> Tensor:
+    """`scores_of` scales and masks a product of the query and the key. Scores and sums are f32 or wider."""
+    query, key, value = operands
+    wide = query.element if query.element.bits > F32.bits else F32
+    keys = [dim for dim in key.dims if dim not in query.dims and dim not in dims]
+    queries = [dim for dim in dims if dim in query.dims or dim in key.dims]
+    products = builder.contract(
+        "products", wide, [*queries, *keys], query, key, is_generic=is_generic, is_loose=True
+    )
+    scores = builder.map("scores", scores_of(Read(products)), products.dims)
+    weights = converted(builder, softmax(builder, scores, *keys), value.element)
+    return builder.contract("sum", wide, dims, weights, value, is_generic=is_generic)
+
+
+def masked(score: Scalar, mask: Scalar) -> Scalar:
+    if mask.element is BOOLEAN:
+        return apply("select", mask, score, Constant(-math.inf, score.element))
+    return apply("add", score, cast(mask, score.element))
 
 
 def converted(builder: GraphBuilder, source: Tensor, element: Element) -> Tensor:
@@ -66,13 +94,16 @@ def dequantize(builder: GraphBuilder, source: Tensor, scale: Tensor, zero: Tenso
     return builder.idiom("dequantize", values, {"source": source, "scale": scale, "zero": zero})
 
 
+def quantized_of(value: Scalar, scale: Scalar, zero: Scalar, limits: tuple[int, int]) -> Scalar:
+    """Still as a float. Ties go to even, and values beyond the limits saturate."""
+    element = value.element
+    steps = apply("round", apply("divide", value, scale))
+    shifted = apply("add", steps, cast(zero, element))
+    above_lowest = apply("maximum", shifted, Constant(limits[0], element))
+    return apply("minimum", above_lowest, Constant(limits[1], element))
+
+
 def quantize(builder: GraphBuilder, source: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
-    """Ties go to even, and values beyond the zero point's type saturate."""
-    element = source.element
-    lowest, highest = zero.element.integer_limits
-    steps = apply("round", apply("divide", Read(source), Read(scale)))
-    shifted = apply("add", steps, cast(Read(zero), element))
-    above_lowest = apply("maximum", shifted, Constant(lowest, element))
-    within = apply("minimum", above_lowest, Constant(highest, element))
-    values = builder.map("quantized", cast(within, zero.element))
+    whole = quantized_of(Read(source), Read(scale), Read(zero), zero.element.integer_limits)
+    values = builder.map("quantized", cast(whole, zero.element))
     return builder.idiom("quantize", values, {"source": source, "scale": scale, "zero": zero})

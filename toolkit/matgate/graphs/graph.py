@@ -1,9 +1,10 @@
 """A graph, and a program: a graph with the data that it is called with."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from matgate.graphs.dialects import LINALG
 from matgate.graphs.scalar_ops import SCALAR_OPS, ScalarOp
@@ -22,6 +23,7 @@ class Graph:
     # The first result is written into a buffer of the caller's, between two guards. That buffer is one more
     # argument, and is given back as one more result.
     is_guarded: bool = False
+    scalars: frozenset[str] = frozenset()  # The arguments that are passed as numbers, and not as tensors.
     idioms: tuple[Idiom, ...] = ()  # Of two with one result, the later holds the earlier.
     derived_sizes: Mapping[str, DerivedSize] = field(default_factory=dict)  # By dimension.
 
@@ -66,6 +68,11 @@ class Graph:
         return sum(tensor.size for tensor in (*self.inputs, *self.results))
 
 
+class RecordedCall(NamedTuple):
+    arguments: Mapping[str, Any]  # Arrays, by the names of the tensors.
+    results: Sequence[Any]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Program:
     graph: Graph
@@ -78,3 +85,8 @@ class Program:
     is_one_product: bool = False
     dialect: str = LINALG
     form: str = "named"  # See FORMS.
+    is_from_file: bool = False
+    given: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # A file's constants and given arguments, as arrays.
+    recorded: tuple[RecordedCall, ...] = ()  # Calls whose right results are known from elsewhere.

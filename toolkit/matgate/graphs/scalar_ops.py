@@ -17,6 +17,8 @@ class ScalarOp:
     approximation: int = 0
     # Takes what `compute` does, and marks where even an approximation gives a result that fits its type.
     is_easy: Callable[..., Any] = lambda np, *operands: False
+    # Likewise, and marks where the result may be anything.
+    is_undefined: Callable[..., Any] | None = None
     is_curved: bool = False  # Only operands of about the size of 1 show what it does.
     clips: bool = False  # It hides the values on one side of a bound.
     compares: bool = False  # It gives a truth value.
@@ -38,7 +40,67 @@ def _erf(np: Any, values: Any) -> Any:
     return flat.reshape(np.shape(values))
 
 
+def _curve(compute: Callable[..., Any], spelling: str, approximation: int = 4) -> ScalarOp:
+    return ScalarOp(compute, _spelt(spelling), rounds=True, approximation=approximation, is_curved=True)
+
+
+def _whole(compute: Callable[..., Any], spelling: str) -> ScalarOp:
+    return ScalarOp(compute, _spelt(spelling), jumps=True)
+
+
+def _division(compute: Callable[..., Any], signed: str, unsigned: str = "") -> ScalarOp:
+    """Of integers."""
+
+    def is_undefined(np: Any, a: Any, b: Any) -> Any:
+        return (b == 0) | ((a == np.iinfo(a.dtype).min) & (b.astype(np.int64) == -1) & (a < 0))
+
+    return ScalarOp(compute, _spelt("", signed, unsigned), rounds=True, is_undefined=is_undefined)
+
+
+def _shift(compute: Callable[..., Any], signed: str, unsigned: str = "") -> ScalarOp:
+    def is_undefined(np: Any, a: Any, b: Any) -> Any:
+        return (b < 0) | (b >= 8 * a.itemsize)
+
+    return ScalarOp(compute, _spelt("", signed, unsigned), rounds=True, is_undefined=is_undefined)
+
+
+# Only users' files have these.
+_READ_ONLY = {
+    "absolute": ScalarOp(lambda np, a: np.abs(a), _spelt("math.absf", "math.absi")),
+    "copysign": ScalarOp(lambda np, a, b: np.copysign(a, b), _spelt("math.copysign")),
+    "fmax": ScalarOp(lambda np, a, b: np.fmax(a, b), _spelt("arith.maxnumf"), clips=True),
+    "fmin": ScalarOp(lambda np, a, b: np.fmin(a, b), _spelt("arith.minnumf"), clips=True),
+    "equal": ScalarOp(lambda np, a, b: a == b, _spelt("arith.cmpf oeq,", "arith.cmpi eq,"), compares=True),
+    "bitwise_and": ScalarOp(lambda np, a, b: a & b, _spelt("", "arith.andi")),
+    "bitwise_or": ScalarOp(lambda np, a, b: a | b, _spelt("", "arith.ori")),
+    "bitwise_xor": ScalarOp(lambda np, a, b: a ^ b, _spelt("", "arith.xori")),
+    "shift_left": _shift(lambda np, a, b: a << b, "arith.shli"),
+    "shift_right": _shift(lambda np, a, b: a >> b, "arith.shrsi", "arith.shrui"),
+    "quotient": _division(lambda np, a, b: (a - np.fmod(a, b)) // b, "arith.divsi", "arith.divui"),
+    "remainder": _division(lambda np, a, b: np.fmod(a, b), "arith.remsi", "arith.remui"),
+    "floor_quotient": _division(lambda np, a, b: a // b, "arith.floordivsi"),
+    "ceiling_quotient": _division(
+        lambda np, a, b: a // b + (a % b != 0), "arith.ceildivsi", "arith.ceildivui"
+    ),
+    "floor": _whole(lambda np, a: np.floor(a), "math.floor"),
+    "ceiling": _whole(lambda np, a: np.ceil(a), "math.ceil"),
+    "truncate": _whole(lambda np, a: np.trunc(a), "math.trunc"),
+    "round_away": _whole(lambda np, a: np.trunc(a + np.copysign(0.5, a)), "math.round"),
+    "sqrt": _curve(lambda np, a: np.sqrt(a), "math.sqrt", approximation=1),
+    "rsqrt": _curve(lambda np, a: 1 / np.sqrt(a), "math.rsqrt"),
+    "exp2": _curve(lambda np, a: np.exp2(a), "math.exp2"),
+    "expm1": _curve(lambda np, a: np.expm1(a), "math.expm1"),
+    "log": _curve(lambda np, a: np.log(a), "math.log"),
+    "log2": _curve(lambda np, a: np.log2(a), "math.log2"),
+    "log1p": _curve(lambda np, a: np.log1p(a), "math.log1p"),
+    "tanh": _curve(lambda np, a: np.tanh(a), "math.tanh"),
+    "sin": _curve(lambda np, a: np.sin(a), "math.sin"),
+    "cos": _curve(lambda np, a: np.cos(a), "math.cos"),
+    "atan": _curve(lambda np, a: np.arctan(a), "math.atan"),
+    "power": _curve(lambda np, a, b: np.power(a, b), "math.powf", approximation=16),
+}
 SCALAR_OPS = {
+    **_READ_ONLY,
     "add": ScalarOp(
         lambda np, a, b: a + b,
         _spelt("arith.addf", "arith.addi", complexes="complex.add"),

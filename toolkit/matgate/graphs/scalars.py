@@ -19,6 +19,18 @@ class Read:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Lookup:
+    """The element of a tensor at indices that are computed."""
+
+    tensor: Tensor
+    indices: tuple["Scalar", ...]
+
+    @property
+    def element(self) -> Element:
+        return self.tensor.element
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Constant:
     value: float
     element: Element
@@ -50,7 +62,7 @@ class Operation:
     name: str = ""
 
 
-Scalar = Read | Constant | Position | Cast | Operation
+Scalar = Read | Lookup | Constant | Position | Cast | Operation
 
 
 def apply(op: str, *operands: Scalar, name: str = "") -> Operation:
@@ -65,11 +77,13 @@ def cast(operand: Scalar, element: Element) -> Scalar:
 def operands_of(part: Scalar) -> tuple[Scalar, ...]:
     if isinstance(part, Cast):
         return (part.operand,)
+    if isinstance(part, Lookup):
+        return part.indices
     return part.operands if isinstance(part, Operation) else ()
 
 
 def tensors_in(formula: Scalar) -> tuple[Tensor, ...]:
-    return tuple(dict.fromkeys(part.tensor for part in walk(formula) if isinstance(part, Read)))
+    return tuple(dict.fromkeys(part.tensor for part in walk(formula) if isinstance(part, Read | Lookup)))
 
 
 def walk(formula: Scalar) -> list[Scalar]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from matgate.graphs.scalars import Read, Scalar, tensors_in
 from matgate.graphs.tensor import Tensor
@@ -109,7 +109,7 @@ class Reduction:
 
     result: Tensor
     operand: Tensor
-    op: Literal["add", "multiply", "maximum", "minimum"]
+    op: str  # A key of SCALAR_OPS that is also a NumPy ufunc's name.
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
@@ -140,15 +140,21 @@ class Idiom:
 
 
 def _slice(np: Any, shape: tuple[int, ...], source: Any, *, starts: list[int], strides: list[int]) -> Any:
-    open_ended = source[
-        tuple(slice(start, None, stride) for start, stride in zip(starts, strides, strict=True))
-    ]
-    return open_ended[tuple(map(slice, shape))]
+    cuts = (slice(start, None, stride) for start, stride in zip(starts, strides, strict=True))
+    open_ended = source[(*cuts, ...)]  # The ellipsis keeps a tensor of rank 0 an array.
+    return open_ended[(*map(slice, shape), ...)]
+
+
+def _insert(np: Any, shape: tuple[int, ...], target: Any, part: Any, **place: list[int]) -> Any:
+    changed = target.astype(np.result_type(target, part))
+    _slice(np, part.shape, changed, **place)[...] = part
+    return changed
 
 
 # Each takes the numpy module, the result's shape, the inputs and the step's parameters.
 REARRANGEMENTS: dict[str, Callable[..., Any]] = {
     "slice": _slice,
+    "insert": _insert,
     "pad": lambda np, shape, source, fill=0, *, widths: np.pad(source, widths, constant_values=fill),
     "concat": lambda np, shape, *sources, axis: np.concatenate(sources, axis),
     "reverse": lambda np, shape, source, *, axis: np.flip(source, axis),

@@ -32,10 +32,9 @@ def hull(cases: list[Case], within: Match | None = None) -> Match:
     family = cases[0].family
     names = matchable([family])
     seen = {name: list(dict.fromkeys(str(value_of(case, name)) for case in cases)) for name in names}
-    match = {"types": seen["types"]}
-    match |= {name: seen[name] for name, plain in defaults_of(family).items() if seen[name] != [plain]}
+    match = {name: seen[name] for name, plain in defaults_of(family).items() if seen[name] != [plain]}
     match |= {name: seen[name] for name in family.axes.keys() - family.defaults - {"shapes"}}
-    if len(seen["shapes"]) <= _MOST_SHAPES or "shapes" in within:
+    if "shapes" in seen and (len(seen["shapes"]) <= _MOST_SHAPES or "shapes" in within):
         match["shapes"] = seen["shapes"]
     else:
         for name in sizes_of(family):

@@ -1,7 +1,8 @@
 """One program as one MLIR function, in its dialect."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from matgate.graphs.dialects import LINALG
 from matgate.graphs.graph import Program
@@ -26,6 +27,12 @@ class Function:
     name: str  # A digest of the rest, so that cases with equal text share it.
     text: str
     dialect: str = LINALG
+    # For a function in a user's file, that file. `text` is then a digest of it.
+    path: Path | None = field(default=None, compare=False)
+
+    @property
+    def content(self) -> bytes:
+        return self.path.read_bytes() if self.path else self.text.encode()
 
 
 def lacking_in(version: str, program: Program) -> str | None:

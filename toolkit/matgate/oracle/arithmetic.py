@@ -13,7 +13,7 @@ from matgate.graphs.steps import Contraction, Map, Reduction
 from matgate.oracle.contractions import contract
 from matgate.oracle.inputs import Accuracy, Estimate, NoBound
 from matgate.oracle.layout import Region, arranged
-from matgate.oracle.numbers import Array, rounded_to, rounding_unit, smallest_normal
+from matgate.oracle.numbers import Array, in_double, rounded_to, rounding_unit, smallest_normal
 
 _CAST = ScalarOp(lambda np, value: value, linalg={}, rounds=True)
 
@@ -62,7 +62,9 @@ class BoundedArithmetic:
         op, element = op_of(part), part.element
         if all(operand.error is None for operand in operands):
             # An f32 has twice the bits of any narrower float, so rounding to it first changes nothing.
-            exact = np.asarray(op.compute(np, *(operand.values for operand in operands)))
+            given = [np.asarray(operand.values) for operand in operands]
+            _require_defined(part, given)
+            exact = np.asarray(op.compute(np, *given))
             return Estimate(rounded_to(element, exact) if op.rounds else exact)
         if element.is_integer:
             raise NoBound("an integer or a truth value is made from an inexact sum")
@@ -75,6 +77,18 @@ class BoundedArithmetic:
         if op.rounds:
             error = error + _rounding_error(values, error, element)
         return Estimate(values, error)
+
+
+def _require_defined(part: Cast | Operation, operands: list[Array]) -> None:
+    if isinstance(part, Operation):
+        is_undefined = SCALAR_OPS[part.op].is_undefined
+        if is_undefined and is_undefined(np, *operands).any():
+            raise NoBound(f"an integer {part.op.replace('_', ' ')} is undefined for its operands")
+    elif part.element.is_integer and not part.operand.element.is_integer:
+        lowest, highest = part.element.integer_limits
+        values = in_double(operands[0])
+        if not ((values > lowest - 1) & (values < highest + 1)).all():
+            raise NoBound(f"a float does not fit the {part.element.name} that it is cast to")
 
 
 def _in_double(values: Array) -> Array:

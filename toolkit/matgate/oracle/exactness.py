@@ -68,6 +68,9 @@ class Terms:
 
     def _are_exact(self, sums: Array, magnitudes: Array, element: Element) -> Array:
         """So they are if all terms are multiples of a unit, and their sizes add up to few enough of those."""
+        first = self.factors[0]
+        if first.any() and not (fits(first, element, first) & (first != 0)).any():  # As deep within a model.
+            return np.asarray(magnitudes == 0)
         room = 2.0**element.precision
         units = list(map(lowest_bits, self.factors))
         start_units = lowest_bits(self.start)

@@ -4,11 +4,21 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from matgate.graphs.scalars import Cast, Constant, Operation, Position, Read, Scalar, operands_of, walk
+from matgate.graphs.scalars import (
+    Cast,
+    Constant,
+    Lookup,
+    Operation,
+    Position,
+    Read,
+    Scalar,
+    operands_of,
+    walk,
+)
 from matgate.graphs.steps import Dims, Map
-from matgate.oracle.inputs import Estimate
+from matgate.oracle.inputs import Estimate, NoBound
 from matgate.oracle.layout import Region, arranged, span
-from matgate.oracle.numbers import rounded_to
+from matgate.oracle.numbers import Array, rounded_to
 
 Apply = Callable[[Map, Cast | Operation, list[Estimate]], Estimate]
 
@@ -21,16 +31,26 @@ def evaluate_map(step: Map, region: Region, operands: Mapping[str, Estimate], ap
         match part:
             case Read():
                 known[part] = _broadcast(operands[part.tensor.name], part.tensor.dims, dims)
+            case Lookup():
+                indices = [known[index].values for index in part.indices]
+                known[part] = Estimate(_looked_up(operands[part.tensor.name].values, indices))
             case Constant():
                 known[part] = Estimate(rounded_to(part.element, np.array(part.value)))
             case Position():
-                indices = np.arange(spans[part.dim].start, spans[part.dim].stop)
-                known[part] = Estimate(arranged(indices, (part.dim,), dims))
+                positions = np.arange(spans[part.dim].start, spans[part.dim].stop)
+                known[part] = Estimate(arranged(positions, (part.dim,), dims))
             case Cast() | Operation():
                 known[part] = apply(step, part, [known[operand] for operand in operands_of(part)])
     shape = [len(indices) for indices in spans.values()]
     values, error = known[step.formula]
     return Estimate(np.broadcast_to(values, shape), None if error is None else np.broadcast_to(error, shape))
+
+
+def _looked_up(values: Array, indices: list[Array]) -> Array:
+    for index, size in zip(indices, values.shape, strict=True):
+        if ((index < 0) | (index >= size)).any():
+            raise NoBound("an index is out of range")
+    return np.asarray(values[tuple(indices)])
 
 
 def _broadcast(estimate: Estimate, dims: Dims, order: Dims) -> Estimate:

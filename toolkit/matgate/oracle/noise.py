@@ -8,6 +8,7 @@ import numpy as np
 
 from matgate.graphs.elements import F32, Element
 from matgate.graphs.graph import Graph
+from matgate.graphs.scalar_ops import SCALAR_OPS
 from matgate.graphs.scalars import Cast, Operation, operands_of
 from matgate.graphs.steps import Contraction, Map, Rearrangement, Reduction, Step
 from matgate.oracle.arithmetic import BoundedArithmetic, op_of, reduced
@@ -66,8 +67,13 @@ class NoisyArithmetic:
     def reduce(self, step: Reduction, operand: Array) -> Array:
         element, name = step.result.element, step.result.name
         values = reduced(step, operand)
-        if element.is_integer or step.op != "add":
+        if element.is_integer or not SCALAR_OPS[step.op].rounds:
             return values
+        if step.op == "multiply":
+            sizes = rounding_size(values, element, rounding_unit(element)) * math.sqrt(
+                operand.size / values.size
+            )
+            return self._disturbed(step, values, sizes, element)
         if name not in self._roundings.of_sums:
             terms = Terms(
                 partial(reduced, step), [in_double(operand)], np.zeros(()), operand.size // values.size
@@ -77,9 +83,11 @@ class NoisyArithmetic:
 
     def apply(self, step: Map, part: Cast | Operation, operands: list[Estimate]) -> Estimate:
         op, element = op_of(part), part.element
-        if element.is_integer:
-            return self._integers.apply(step, part, operands)
         source = operands_of(part)[-1].element
+        if element.is_integer:
+            if isinstance(part, Cast) and not source.is_integer:
+                operands = [Estimate(self._across_ties(step, in_double(operands[0].values), source))]
+            return self._integers.apply(step, part, operands)
         given = [in_double(operand.values) for operand in operands]
         if op.jumps:
             return Estimate(op.compute(np, self._across_ties(step, given[0], source)))
@@ -89,7 +97,7 @@ class NoisyArithmetic:
         unit = rounding_unit(element)
         is_easy = op.is_easy(np, *given) if op.approximation else True
         if op.is_curved:  # Its first step is to multiply its operand by a constant.
-            given = [self._disturbed(step, given[0], np.where(is_easy, 0, np.abs(given[0]) * unit), element)]
+            given[0] = self._disturbed(step, given[0], np.where(is_easy, 0, np.abs(given[0]) * unit), element)
         values = np.asarray(op.compute(np, *given))
         if op.approximation:
             accurate = element if element.bits > F32.bits else F32

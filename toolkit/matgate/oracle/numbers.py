@@ -59,6 +59,10 @@ def _table(source: np.dtype[Any], target: np.dtype[Any]) -> Array:
 
 def rounded_to(element: Element, values: Array) -> Array:
     """Floats are rounded once, to nearest, and integers wrap. The NumPy type may be a wider one."""
+    if element.is_integer and element.is_sub_byte:
+        spare = 8 - element.bits
+        wrapped: Array = (values.astype(dtype(element)) << spare) >> spare
+        return wrapped
     if element.is_integer or element.name in ("f32", "f64", "cf32"):
         return values.astype(dtype(element), copy=False)
     # ml_dtypes would round an f64 twice, by way of f32.

@@ -8,7 +8,7 @@ from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Estimate, Inputs, NoBound
 from matgate.oracle.layout import Region, take
 from matgate.oracle.noise import NoisyArithmetic, Roundings
-from matgate.oracle.numbers import Array, in_double
+from matgate.oracle.numbers import Array, in_double, widened
 
 SPREADS = 2  # A result is wrong beyond this many times the furthest that a noisy run went.
 _FIRST_RUNS = 4
@@ -22,7 +22,7 @@ class MeasuredReference:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.roundings = Roundings()
-        self._right = Evaluator(inputs, NoisyArithmetic(inputs, self.roundings)).everything()
+        self.computed = Evaluator(inputs, NoisyArithmetic(inputs, self.roundings)).everything()
         self._steady = self._find_steady()
         self._spreads = {
             tensor.name: np.zeros(tensor.shape)
@@ -33,7 +33,8 @@ class MeasuredReference:
         self._run_up_to(_FIRST_RUNS)
 
     def estimate(self, tensor: Tensor, region: Region) -> Estimate:
-        values = take(self._right[tensor.name], tensor.dims, region)
+        right = self.inputs.expected.get(tensor.name, self.computed[tensor.name])
+        values = widened(take(right, tensor.dims, region), tensor.element)
         if tensor.name not in self._spreads:
             return Estimate(values)
         return Estimate(values, SPREADS * take(self._spreads[tensor.name], tensor.dims, region))
@@ -56,9 +57,9 @@ class MeasuredReference:
             if not all(tensor.name in steady for tensor in step.inputs):
                 continue
             if name not in self.roundings.inexact:
-                steady[name] = self._right[name]
+                steady[name] = self.computed[name]
             elif isinstance(step, Contraction) and not step.narrows_operands:
-                self.roundings.steady_sums[name] = self._right[name]
+                self.roundings.steady_sums[name] = self.computed[name]
         return steady
 
     def _run_up_to(self, runs: int) -> None:
@@ -67,7 +68,7 @@ class MeasuredReference:
             arithmetic = NoisyArithmetic(self.inputs, self.roundings, self._runs)
             noisy = Evaluator(self.inputs, arithmetic, self._steady).everything()
             for name, spread in self._spreads.items():
-                np.maximum(spread, _distances(name, noisy[name], self._right[name]), out=spread)
+                np.maximum(spread, _distances(name, noisy[name], self.computed[name]), out=spread)
 
 
 def _distances(name: str, noisy: Array, right: Array) -> Array:

@@ -31,7 +31,7 @@ class Teeth:
             spoilt = _without_last_terms(reference) if open_results and probe == _WITHOUT_LAST_TERM else {}
             for tensor in open_results:
                 wrong = spoilt.get(tensor.name, np.zeros(tensor.shape))
-                right = reference.estimate(tensor, {}).values
+                right = reference.computed[tensor.name]
                 with np.errstate(all="ignore"):
                     stored = rounded_to(tensor.element, wrong)
                 if np.array_equal(wrong, right, equal_nan=True):  # As where that term is padding.

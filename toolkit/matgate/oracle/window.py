@@ -13,6 +13,8 @@ from matgate.oracle.mismatch import matrix_dims
 from matgate.oracle.numbers import Array, rounded_to
 from matgate.oracle.reference import Reference
 
+_MOST_INPUTS = 10
+
 
 def describe_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong: Array, size: int) -> str:
     """`size` is how many rows and columns a table has at most."""
@@ -44,7 +46,7 @@ def describe_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong
         expected = rounded_to(tensor.element, expected)
     lines += window.table("expected", tensor, expected, row, column, marked)
     lines += window.table("actual", tensor, take(result, tensor.dims, region), row, column, marked)
-    for source in graph.inputs:
+    for source in _inputs_to_show(graph):
         title, down, across = _orientation(graph, source, row, column)
         values = take(reference.inputs.values[source.name], source.dims, window.region(source, down, across))
         lines += window.table(title, source, values, down, across)
@@ -62,12 +64,19 @@ def _whereabouts(marks: Array, first: list[int], has_batch: bool) -> str:
     return f"They lie in {', '.join(spans)}. The first is at {', '.join(indices)}. * marks them."
 
 
+def _inputs_to_show(graph: Graph) -> list[Tensor]:
+    """As a product takes them, if one does."""
+    factors = {factor.name: factor for step in graph.contractions for factor in step.factors}
+    shown = graph.inputs if len(graph.inputs) <= _MOST_INPUTS else graph.arguments[:_MOST_INPUTS]
+    return [factors.get(tensor.name, tensor) for tensor in shown]
+
+
 def _with_inputs_places(graph: Graph, place: dict[str, int]) -> dict[str, int]:
     """An image is shown where the element's window lies, and other inputs at its indices."""
     by_letter = {dim[0]: index for dim, index in place.items()}
     for step in graph.contractions:
         for dim, terms in step.windows.items():
-            stride, _ = terms.values()
+            stride = next(iter(terms.values()))
             by_letter[dim[0]] = stride * by_letter.get(dim[0], 0)
     return {dim: by_letter.get(dim[0], 0) for tensor in graph.inputs for dim in tensor.dims} | place
 
@@ -87,7 +96,9 @@ def _orientation(graph: Graph, source: Tensor, row: str, column: str) -> tuple[s
     if set(source.dims) <= set(graph.results[0].dims):
         return source.name, row, column
     *_, down, across = "", "", *source.dims
-    return f"{source.name} ({' by '.join(dim[0].upper() for dim in (down, across) if dim)})", down, across
+    letters = [dim[0].upper() for dim in (down, across) if dim]
+    are_telling = len(set(letters)) == len(letters) > 0  # A file's dimensions have no names.
+    return f"{source.name} ({' by '.join(letters)})" if are_telling else source.name, down, across
 
 
 def _last(dims: Dims) -> str:

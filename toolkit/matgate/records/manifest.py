@@ -1,4 +1,4 @@
-"""A bundle: a folder with a manifest and modules. It holds no tensors, and needs no compiler to run."""
+"""A bundle: a folder with a manifest and modules. It needs no compiler to run."""
 
 import hashlib
 from dataclasses import dataclass
@@ -34,6 +34,40 @@ def digest_constants(constants: dict[str, bytes]) -> str:
     return digest(b"".join(constants.values())) if constants else ""
 
 
+class CarriedTensor(Struct, frozen=True, omit_defaults=True):
+    element: str
+    shape: tuple[int, ...]
+    is_scalar: bool = False
+    values: str = ""  # The digest of its raw elements, which also names their file. Empty if they are drawn.
+
+
+class CarriedCall(Struct, frozen=True):
+    arguments: list[CarriedTensor]
+    results: list[CarriedTensor]
+
+
+class CarriedFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What it takes to check a user's file, without the file and without a compiler."""
+
+    program: str = ""  # The digest of its linalg in the generic syntax. Empty if that cannot be read.
+    entry: str = ""  # The function in there.
+    arguments: list[CarriedTensor] = []
+    calls: list[CarriedCall] = []  # Those whose right results are known from elsewhere.
+    problem: str = ""  # Why it has no graph.
+    doubt: str = ""  # Why agreeing with its graph proves nothing.
+    source: str = ""  # Of the reference, where that is not the file itself.
+    products: int = 0  # How many contractions it has.
+
+    @property
+    def data(self) -> set[str]:
+        """The digests of the files that it needs."""
+        tensors = [
+            *self.arguments,
+            *(each for call in self.calls for each in (*call.arguments, *call.results)),
+        ]
+        return {self.program, *(tensor.values for tensor in tensors)} - {""}
+
+
 class BuiltCase(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     axes: StoredCase
@@ -44,6 +78,7 @@ class BuiltCase(Struct, frozen=True, kw_only=True, omit_defaults=True):
     constants: str = ""  # The digest of what is baked in.
     allowance: int = 0  # The runner's rounding units for these types.
     cpu_features: tuple[str, ...] = ()  # Declared by its variant.
+    file: CarriedFile | None = None
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -80,12 +115,20 @@ class Bundle:
     folder: Path
     manifest: Manifest
 
+    @property
+    def modules_folder(self) -> Path:
+        return self.folder / MODULES_FOLDER
+
     def module_path(self, module: str) -> Path:
         return module_path(self.folder, module)
 
 
 def module_path(folder: Path, module: str) -> Path:
     return folder / MODULES_FOLDER / f"{module}.matgate.vmfb"
+
+
+def data_path(modules_folder: Path, name: str) -> Path:
+    return modules_folder / f"{name}.matgate.data"
 
 
 def open_bundle(folder: Path) -> Bundle:
@@ -97,8 +140,13 @@ def open_bundle(folder: Path) -> Bundle:
             f"{folder} was built for version {manifest.generator} of the input generator, and this matgate"
             f" has version {GENERATOR_VERSION}. Build and run a bundle with the same matgate"
         )
-    for module in {entry.module for entry in (manifest.canary, *manifest.entries) if entry.module}:
-        path = bundle.module_path(module)
-        if not path.is_file() or digest(path.read_bytes()) != module:
+    entries = manifest.canary, *manifest.entries
+    paths = {entry.module: bundle.module_path(entry.module) for entry in entries if entry.module}
+    for entry in entries:
+        paths |= {
+            name: data_path(bundle.modules_folder, name) for name in (entry.file.data if entry.file else ())
+        }
+    for name, path in paths.items():
+        if not path.is_file() or digest(path.read_bytes()) != name:
             raise NoVerdict(f"the bundle is damaged: {path} is missing or has changed. Build it again")
     return bundle

@@ -40,7 +40,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     @property
     def cause(self) -> str:
         """The headline without what differs from case to case, to group and compare failures."""
-        opening = re.split(r": %|; while ", self.headline, maxsplit=1)[0]
+        opening = re.split(r": %|; while |(?<= elements) of ", self.headline, maxsplit=1)[0]
         without_types = re.sub(r"<.*>|\[.*\]", "<...>", opening)
         without_numbers = re.sub(r"(?<![A-Za-z_\d])(0x[0-9a-f]+|\d[\d.x]*)", "N", without_types)
         return without_numbers[:200]

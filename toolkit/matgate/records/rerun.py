@@ -3,7 +3,7 @@
 import shlex
 
 from matgate.records.iree import IreeInfo
-from matgate.records.results import CaseResult, Results
+from matgate.records.results import CaseResult, Results, StoredCase
 from matgate.versions import parse_version
 
 
@@ -32,10 +32,25 @@ def bisect_command(results: Results, case: CaseResult, good: str, bad: str) -> s
     return shlex.join(["matgate", "bisect", *_case_words(results, case, {"--good": good, "--bad": bad})])
 
 
+def file_words(case: StoredCase, *, only_sizes: bool = False) -> list[str]:
+    """A file with its options. `only_sizes` leaves out those that `matgate import` does not take."""
+    words = [str(case["file"])]
+    options = {"function": "--function", "inputs": "--input"}
+    if not only_sizes:
+        options |= {"expected": "--expected", "reference": "--reference", "variants": "--variants"}
+    for key, option in options.items():
+        text = str(case.get(key, ""))
+        for value in shlex.split(text) if key in ("inputs", "expected") else filter(None, [text]):
+            words += [f"{option}={value}"] if value.startswith("-") else [option, value]
+    return words
+
+
 def _case_words(results: Results, case: CaseResult, packages: dict[str, str | None]) -> list[str]:
     options = results.options
     # Only its suite knows the flags behind a digest.
     words = [*results.selection.suites, "--id", case.id] if "flags" in case.axes else [case.id]
+    if "file" in case.axes and "flags" not in case.axes:
+        words = file_words(case.axes)
     named = {
         "--runner": results.runner if results.runner != "cpu" else None,
         **packages,

@@ -15,6 +15,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     commit: str | None = None  # Of that source.
     keywords: str | None = None  # `-k`
     ids: tuple[str, ...] = ()  # `--id`, or what `--last-failed` chose.
+    file_options: dict[str, str] = {}  # For the files among `suites`.
     shard: tuple[int, int] = (1, 1)
     total: int  # Cases in all shards together.
     digest: str  # Of their ids: equal for the shards of one run.

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from matgate.cases.runner import Runner
 from matgate.families.case import AxisValues, Case, Family
-from matgate.families.table import FAMILIES, make_case
+from matgate.families.table import GENERATED, make_case
 from matgate.families.types import draw_rare_types
 
 _FUNCTIONS_IN_A_ROUND = 8
@@ -66,7 +66,7 @@ def _draw_axes(chance: random.Random, family: Family, affects: str) -> AxisValue
 
 
 def draw_case(chance: random.Random, variant: str, has_rare_types: bool) -> Case:
-    [family] = chance.choices(FAMILIES, [family.weight for family in FAMILIES])
+    [family] = chance.choices(GENERATED, [family.weight for family in GENERATED])
     while True:
         axes = _draw_axes(chance, family, "function")
         if has_rare_types:

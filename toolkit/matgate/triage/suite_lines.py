@@ -1,9 +1,12 @@
 """Cases as lines of a suite file."""
 
+import shlex
+
 import yaml
 
 from matgate.cases.flags import merge_flags
 from matgate.families.case import DEFAULT_VARIANT, Case, evidence_as_written
+from matgate.families.files import LISTS
 from matgate.triage.explore import Discovery
 
 
@@ -13,6 +16,7 @@ def suite_line(case: Case, flags: tuple[str, ...] = ()) -> str:
     group: dict[str, object] = {
         name: int(value) if value.isdecimal() else value for name, value in axes.items()
     }
+    group |= {key: shlex.split(axes[key]) for key in LISTS if key in axes}
     if case.variant != DEFAULT_VARIANT:
         group["variants"] = case.variant
     if case.evidence:

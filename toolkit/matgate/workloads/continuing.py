@@ -78,7 +78,9 @@ def _recall(previous: Results, order: Order) -> Order:
     chosen, options = previous.selection, previous.options
     selection = replace(order.selection, **unsaid(runner=previous.runner, source=chosen.source))
     if not selection.targets and not selection.axes:
-        narrowing = unsaid(keywords=chosen.keywords, ids=chosen.ids, shard=chosen.shard)
+        narrowing = unsaid(
+            keywords=chosen.keywords, ids=chosen.ids, shard=chosen.shard, file_options=chosen.file_options
+        )
         selection = replace(selection, targets=tuple(chosen.suites), **narrowing)
     packages = unsaid(spec=pinned_spec(previous.iree), runtime_spec=previous.iree.runtime_spec)
     settings = unsaid(

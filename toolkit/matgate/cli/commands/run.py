@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """Compile and run cases, and check every element.
 
-    SUITE is a shipped suite's name or a file's path. The default is smoke.
+    SUITE is a shipped suite's name or a file's path. The default is smoke. FILE is an .mlir or .onnx file.
     """
     from matgate.reports.terminal import show_progress, summary
     from matgate.workloads.continuing import run_cases

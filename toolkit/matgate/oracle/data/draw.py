@@ -19,10 +19,13 @@ from matgate.oracle.inputs import Inputs
 from matgate.oracle.layout import from_matrices
 from matgate.oracle.numbers import Array
 from matgate.oracle.plans.calls import PlannedCalls
+from matgate.oracle.plans.for_files import calls_of_file
 
 
 def draw_calls(program: Program, allowance: int = 0, repeat: int = 1) -> Iterator[Inputs]:
     """`allowance` is the runner's rounding units. Each repetition has other arguments."""
+    if program.is_from_file:
+        return itertools.chain.from_iterable(calls_of_file(program, allowance) for _ in range(repeat))
     if program.is_one_product:
         return _calls_of_product(program, allowance, repeat)
     planned = PlannedCalls(program, allowance)
@@ -49,7 +52,7 @@ def _calls_of_product(program: Program, allowance: int, repeat: int) -> Iterator
 
 def draw_readable_call(program: Program, allowance: int) -> Inputs | None:
     """Small whole numbers in the place of the default data, if the function can take them."""
-    if program.data != "exact" or program.patterns or program.graph.constants:
+    if program.data != "exact" or program.patterns or program.graph.constants or program.is_from_file:
         return None
     return next(draw_calls(replace(program, data="small"), allowance))
 

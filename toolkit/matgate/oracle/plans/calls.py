@@ -18,7 +18,7 @@ from matgate.oracle.inputs import Accuracy, Inputs
 from matgate.oracle.numbers import dtype, exponents, in_double
 from matgate.oracle.plans.dense import DensePlanner, SmallPlanner, TiePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import Plan, bits_for
+from matgate.oracle.plans.planner import Plan, bits_for, grain_of
 from matgate.oracle.plans.real import RealPlanner
 from matgate.oracle.plans.values import Drawing
 from matgate.oracle.plans.wide import WidePlanner
@@ -49,16 +49,19 @@ class PlannedCalls:
         self._cost = (
             _PER_CALL + _PER_ELEMENT * sum(tensor.size for tensor in graph.tensors) + _PER_TERM * graph.terms
         )
-        self._drawing = Drawing(graph, Plan(), Stream(program.seed, "arguments"))
+        self._drawing = Drawing(self._lineage, Plan(), Stream(program.seed, "arguments"))
         self._baked_grains = {}
-        if graph.constants:
+        if program.is_from_file:
+            self._baked_grains = {name: grain_of(values) for name, values in program.given.items()}
+            self._drawing = replace(self._drawing, baked=program.given)
+        elif graph.constants:
             plan = TiePlanner(self._lineage, {}, allowance).make_plan()
             baked = {tensor.name for tensor in graph.constants}
             self._baked_grains = {
                 name: replace(plan.grains[name], windows=1) for name in baked & plan.grains.keys()
             }
             plan.grains |= self._baked_grains
-            values = next(Drawing(graph, plan, Stream(program.seed, "constants")).calls(1))
+            values = next(Drawing(self._lineage, plan, Stream(program.seed, "constants")).calls(1))
             self._drawing = replace(self._drawing, baked={name: values[name] for name in baked})
 
     def calls(self) -> Iterator[Inputs]:
@@ -75,8 +78,8 @@ class PlannedCalls:
                 for tensor in self._favourites():
                     yield from self._wide(tensor)
 
-    def real_call(self) -> Inputs:
-        return next(self._real(in_windows=False))
+    def real_call(self, is_positive: bool = False) -> Inputs:
+        return next(self._real(in_windows=False, is_positive=is_positive))
 
     def _plan(self, planner: type[DensePlanner | RealPlanner]) -> Plan:
         return planner(self._lineage, self._baked_grains, self._allowance).make_plan()
@@ -101,7 +104,7 @@ class PlannedCalls:
 
     def _dense_rounds(self, plan: Plan, hides: bool) -> int:
         """Among few values, a misread one is often the right one. A baked one cannot be made positive."""
-        fewest_bits = min(grain.bits for grain in plan.grains.values())
+        fewest_bits = min((grain.bits for grain in plan.grains.values()), default=1)
         wanted = (
             _MOST_ROUNDS if hides and self._graph.constants else max(math.ceil(4 / max(fewest_bits, 1)), 2)
         )
@@ -124,21 +127,23 @@ class PlannedCalls:
 
     def _rounds_for(self, tensors: Iterable[Tensor]) -> int:
         """So that the smallest of them has enough values in all."""
-        wanted = math.ceil(_ENOUGH_VALUES / min(tensor.size for tensor in tensors))
+        wanted = math.ceil(_ENOUGH_VALUES / max(min(tensor.size for tensor in tensors), 1))
         return min(wanted, _MOST_ROUNDS) if self._cost <= _CHEAP else 1
 
-    def _real(self, in_windows: bool) -> Iterator[Inputs]:
+    def _real(self, in_windows: bool, is_positive: bool = False) -> Iterator[Inputs]:
         """Alone, such data needs short sums, or a term could hide within the tolerance."""
         plan = self._plan(RealPlanner)
         for name, grain in self._plan(DensePlanner).grains.items() if in_windows else ():
             plan.grains[name] = replace(plan.grains[name], windows=grain.windows)
-        return self._all_windows(replace(self._drawing, plan=plan, is_real=True))
+        return self._all_windows(replace(self._drawing, plan=plan, is_real=True, is_positive=is_positive))
 
     def _favourites(self) -> list[Tensor]:
         """Integers have their whole range in other calls, unless a float must hold their sums."""
         if self._cost > _AFFORDABLE:
             return []
         plan = self._plan(DensePlanner)
+        for name in self._program.given:
+            plan.grains.pop(name, None)
         numbers = [
             tensor
             for tensor in self._graph.arguments
@@ -161,6 +166,8 @@ class PlannedCalls:
 
     def _ends(self, favourite: Tensor) -> list[_End]:
         """At the very bottom, an inexact result could as well be flushed to zero."""
+        if self._program.is_from_file:  # Its author may never have meant it for such values.
+            return []
         if favourite.element.is_integer or self._allowance or not self._lineage.grows_with(favourite):
             return []
         is_deep = len(self._graph.contractions) > 1 or any(op.is_curved for op in self._graph.operations)

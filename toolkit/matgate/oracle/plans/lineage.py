@@ -1,11 +1,12 @@
 """What a plan needs to know of where a graph's values come from."""
 
+from functools import cached_property
 from typing import NamedTuple
 
-from matgate.graphs.elements import Element
+from matgate.graphs.elements import BOOLEAN, Element
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalar_ops import SCALAR_OPS
-from matgate.graphs.scalars import Cast, Operation, Read, Scalar, tensors_in, walk
+from matgate.graphs.scalars import Cast, Lookup, Operation, Read, Scalar, tensors_in, walk
 from matgate.graphs.steps import Contraction, Map, Rearrangement, Reduction, Step
 from matgate.graphs.tensor import Tensor
 
@@ -56,6 +57,22 @@ class Lineage:
         """Whether zeros in an argument make zeros of its elements, one by one."""
         tensors = tensors_in(part)
         return bool(tensors) and tensors[0].name not in self._dense and tensors[0].role != "scale"
+
+    @cached_property
+    def index_limits(self) -> dict[str, int]:
+        """By name, the integer inputs that indices are made of, and how many entries there are for those."""
+        uses: list[tuple[Scalar, int]] = []
+        for step in self.graph.steps:
+            if isinstance(step, Rearrangement) and step.op == "gather":
+                uses.append((Read(step.inputs[1]), step.inputs[0].shape[step.parameters["axis"]]))
+            for part in walk(step.formula) if isinstance(step, Map) else ():
+                uses += zip(part.indices, part.tensor.shape, strict=True) if isinstance(part, Lookup) else ()
+        limits: dict[str, int] = {}
+        for index, entries in uses:
+            for name in self.sources(index):
+                if self._inputs[name].element.is_integer and self._inputs[name].element is not BOOLEAN:
+                    limits[name] = min(limits.get(name, entries), entries)
+        return limits
 
     def grows_with(self, source: Tensor) -> bool:
         """Whether the results can be as large or as small as this input, since they are linear in it."""

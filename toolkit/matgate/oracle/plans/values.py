@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from matgate.graphs.elements import BOOLEAN, Element
-from matgate.graphs.graph import Graph
-from matgate.graphs.steps import Rearrangement
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.data.stream import Stream
 from matgate.oracle.layout import arranged
 from matgate.oracle.numbers import Array, dtype
-from matgate.oracle.plans.lineage import ZeroPoint
+from matgate.oracle.plans.lineage import Lineage, ZeroPoint
 from matgate.oracle.plans.planner import Grain, Plan
 
 _FEW_BITS = 3  # With no more than these, a value is any whole number. Else all are of one size.
@@ -23,7 +21,7 @@ _MOST_DRAWN = 262_147  # Values, which then repeat. A prime, so that no tile siz
 class Drawing:
     """One pass through a plan's windows."""
 
-    graph: Graph
+    lineage: Lineage
     plan: Plan
     stream: Stream
     baked: Mapping[str, Array] = field(default_factory=dict)
@@ -33,14 +31,18 @@ class Drawing:
 
     def calls(self, count: int) -> Iterator[dict[str, Array]]:
         """Of the first so many windows."""
-        graph, plan = self.graph, self.plan
+        graph, plan = self.lineage.graph, self.plan
         drawn = {tensor.name: self._draw(tensor) for tensor in graph.inputs if tensor.name not in self.baked}
         windows = {
             name: self._below(plan.grains[name].windows, values.shape)
             for name, values in drawn.items()
-            if name in plan.grains and plan.grains[name].windows > 1
+            if name in plan.grains and plan.grains[name].windows > 1 and values.size
         }
-        masks = [] if self.is_positive else [tensor for tensor in graph.arguments if tensor.role == "mask"]
+        masks = (
+            []
+            if self.is_positive
+            else [tensor for tensor in graph.arguments if _is_mask(tensor) and tensor.name in drawn]
+        )
         for number in range(count):
             values = {**drawn, **self.baked}
             for name, dealt in windows.items():
@@ -63,8 +65,12 @@ class Drawing:
             }
 
     def _draw(self, tensor: Tensor) -> Array:
-        if entries := _entries_indexed_by(self.graph, tensor):
-            return (self.stream.shuffled(tensor.size) % entries).reshape(tensor.shape)
+        if entries := self.lineage.index_limits.get(tensor.name):
+            is_scarce = tensor.size < entries  # Else none is left out.
+            indices = (
+                self.stream.below(entries, tensor.size) if is_scarce else self.stream.shuffled(tensor.size)
+            )
+            return (indices % entries).reshape(tensor.shape)
         if tensor.element is BOOLEAN:
             return np.ones(tensor.shape, bool)
         values = self._numbers(
@@ -127,6 +133,8 @@ class Drawing:
 
     def _visible(self, mask: Tensor) -> Array:
         """A row hides its first keys, as padding does, and some others. It shows at least one."""
+        if mask.size <= 1:
+            return self.stream.below(2, *mask.shape) > (0 if mask.role == "data" else -1)
         *rows, keys = mask.shape
         positions = np.arange(keys)
         hidden_start = self.stream.below(keys, *rows, 1) * self.stream.below(2, *rows, 1)
@@ -141,12 +149,8 @@ class Drawing:
         return np.resize(numbers.astype(np.int32), shape)
 
 
-def _entries_indexed_by(graph: Graph, tensor: Tensor) -> int | None:
-    for step in graph.steps:
-        if isinstance(step, Rearrangement) and step.op == "gather" and step.inputs[1].name == tensor.name:
-            entries: int = step.inputs[0].shape[step.parameters["axis"]]
-            return entries
-    return None
+def _is_mask(tensor: Tensor) -> bool:
+    return tensor.role == "mask" or tensor.element is BOOLEAN
 
 
 def _around(zero_point: ZeroPoint, zeros: Array, distances: Array) -> Array:

@@ -1,0 +1,69 @@
+"""What to compile for a user's file."""
+
+from functools import cached_property
+from pathlib import Path
+
+from matgate.bundles.preparing import PreparedFile, prepare
+from matgate.bundles.recipe import CompileUnit, Recipe
+from matgate.cases.runner import Runner
+from matgate.families.case import DEFAULT_VARIANT
+from matgate.families.files import FileCase
+from matgate.graphs.graph import Program
+from matgate.mlir.function import Function
+from matgate.packages.toolchain import Compiler
+from matgate.reading.carried import DataFolder
+from matgate.records.manifest import CarriedFile, digest
+from matgate.records.observation import Observation, failed_at
+from matgate.settings import Settings
+
+
+class FileRecipe(Recipe):
+    def __init__(self, case: FileCase, runner: Runner, compiler: Compiler, settings: Settings) -> None:
+        super().__init__(case, runner, compiler.version, settings.flags)
+        # A file has no one pair of types, so it gets the largest of the allowances.
+        self.allowance = max((runner.rounding_units | self.variant.rounding_units).values(), default=0)
+        self._file = case.compiled_with(DEFAULT_VARIANT, flags=())
+        self._compiler = compiler
+        self._cache = settings.cache
+
+    @property
+    def prepared(self) -> PreparedFile:
+        return prepare(self._file, self._compiler, self._cache)
+
+    @cached_property
+    def program(self) -> Program:
+        return self.prepared.data.program(self.prepared.carried, self.case.seed)
+
+    @property
+    def can_be_run(self) -> bool:
+        return bool(self.prepared.carried.program or self.prepared.carried.calls)
+
+    @property
+    def without_compiling(self) -> Observation | None:
+        if self.skip_reason or self.prepared.mlir:
+            return super().without_compiling
+        return failed_at("compile", self.prepared.carried.problem)
+
+    @cached_property
+    def constants(self) -> dict[str, bytes]:
+        return {}
+
+    @cached_property
+    def unit(self) -> CompileUnit:
+        path, function = self.prepared.mlir, self.prepared.function
+        assert path
+        return CompileUnit(
+            Function(function, digest(path.read_bytes()), path=path), self.flags, self.case.evidence
+        )
+
+    def carry(self, modules_folder: Path) -> CarriedFile:
+        for name in self.prepared.carried.data:
+            DataFolder(modules_folder).put(self.prepared.data.get(name))
+        return self.prepared.carried
+
+    def _why_unwritable(self) -> str | None:
+        return (
+            f"variant {self.case.variant} has a schedule, which a file cannot take"
+            if self.variant.schedule
+            else None
+        )
