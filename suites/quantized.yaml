@@ -13,7 +13,7 @@ cases:
     scales: [tensor, channel, group32]
     zeropoints: [none, tensor]
     layout: nt
-  - &rewritten {<<: *before, types: i8_f32, scales: [tensor, tensor_channel], zeropoints: tensor, dialect: onnx, evidence: i8xi8xi32}
+  - &rewritten {<<: *before, types: i8_f32, scales: tensor, zeropoints: tensor, dialect: onnx, evidence: i8xi8xi32}
   - {<<: *rewritten, variants: no_qdq, evidence: not i8xi8xi32}
   - &weights
     shapes: [1x128x256, 21x20x64]

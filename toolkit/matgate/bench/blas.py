@@ -6,25 +6,34 @@ It runs in a child, because BLAS threads go on spinning after a call and would s
 import os
 import sys
 import timeit
+from collections import Counter
+from functools import cache
 
 from matgate import processes
-from matgate.families.case import Case
-from matgate.graphs.steps import Contraction
+from matgate.graphs.graph import Graph
 
 _BLAS_TYPES = {"f64": "float64", "cf32": "complex64"}  # Any other is measured against float32.
 _SECONDS = 0.2
 _TIMEOUT = 600
 
 
-def time_blas(case: Case) -> float | None:
+def time_blas(graph: Graph) -> float | None:
     """Of its contractions, each as a batch of matrix products."""
-    times = [_time_product(step) for step in case.program().graph.contractions]
-    return None if None in times else sum(filter(None, times))
+    products = Counter(
+        (_BLAS_TYPES.get(step.result.element.name, "float32"), step.product_sizes)
+        for step in graph.contractions
+    )
+    total = 0.0
+    for (dtype, sizes), count in products.items():
+        if (seconds := _time_product(dtype, sizes)) is None:
+            return None
+        total += count * seconds
+    return total or None
 
 
-def _time_product(step: Contraction) -> float | None:
-    dtype = _BLAS_TYPES.get(step.result.element.name, "float32")
-    command = [sys.executable, "-P", "-m", __name__, dtype, *map(str, step.product_sizes)]
+@cache
+def _time_product(dtype: str, sizes: tuple[int, ...]) -> float | None:
+    command = [sys.executable, "-P", "-m", __name__, dtype, *map(str, sizes)]
     all_cores = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     # Threads that wait for each other can be a hundred times slower than one, which would flatter IREE.
     one_core = all_cores | {"OMP_NUM_THREADS": "1"}

@@ -9,7 +9,6 @@ from matgate.bench.exports import write_benchmarks
 from matgate.bench.neighbours import warn_of_cliffs
 from matgate.bench.subject import Subject
 from matgate.bench.timer import TimingFailed, time_alone
-from matgate.families.table import load_case
 from matgate.records.benchmarks import Benchmark, Benchmarks
 from matgate.records.results import CaseResult, Results
 from matgate.settings import Progress
@@ -43,10 +42,11 @@ def measure(subject: Subject, verified: Results, samples: int, out: Path, progre
 
 
 def _measure_one(subject: Subject, case: CaseResult, count: int) -> Benchmark:
+    graph = subject.graph(case.id)
     benchmark = Benchmark(
         id=case.id,
         axes=case.axes,
-        operations=2 * load_case(case.axes).program().graph.terms,
+        operations=2 * graph.terms if graph else 0,
         outcome=case.outcome,
         message=case.message,
         compiled=subject.built.record.compiled.get(case.id),
@@ -56,7 +56,7 @@ def _measure_one(subject: Subject, case: CaseResult, count: int) -> Benchmark:
     try:
         with subject.device_lock(), subject.timer(case.id) as timer:
             samples = time_alone(timer, count)
-            blas_seconds = time_blas(load_case(case.axes)) if subject.on_cpu else None
+            blas_seconds = time_blas(graph) if graph and subject.on_cpu else None
             return replace(benchmark, samples=samples, blas_seconds=blas_seconds)
     except TimingFailed as error:
         return replace(benchmark, outcome="error", message=str(error))

@@ -1,5 +1,6 @@
 """One IREE's built benchmarks on this machine's device: verifying them, and setting up their timers."""
 
+import itertools
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +13,13 @@ from matgate.bench.bundle import BenchmarkBundle
 from matgate.bench.timer import Timer, TimingFailed
 from matgate.devices.tools import write_tool_inputs
 from matgate.execute.buffers import argument_buffers
-from matgate.families.case import Case
-from matgate.families.table import load_case
+from matgate.execute.programs import program_of
 from matgate.files import locked
+from matgate.graphs.graph import Graph, Program
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.numbers import Array, dtype
 from matgate.oracle.plans.calls import PlannedCalls
+from matgate.oracle.plans.for_files import calls_of_file, ordinary_calls
 from matgate.pipeline.runs import BundleRun, Run
 
 _POOL = 65_537  # Values that are drawn and then repeated. A prime, so that rows differ.
@@ -43,6 +45,13 @@ class Subject:
     def on_cpu(self) -> bool:
         return self.built.verified.manifest.hardware == "cpu"
 
+    def graph(self, case_id: str) -> Graph | None:
+        """None for a file that cannot be read, or did not compile."""
+        entry, module = self.built.timed[case_id]
+        if "file" in entry.axes and not (entry.file and entry.file.program):
+            return None
+        return program_of(entry, module).graph
+
     @contextmanager
     def device_lock(self) -> Iterator[None]:
         """Waits until no other matgate is timing with this driver. One device can have several URIs."""
@@ -60,7 +69,7 @@ class Subject:
             problem = entry.compiling.headline
             raise TimingFailed(f"the build that repeats its dispatches did not compile: {problem}")
         with tempfile.TemporaryDirectory(prefix="matgate-") as name:
-            arguments = argument_buffers(dense_inputs(load_case(entry.axes)))
+            arguments = argument_buffers(dense_inputs(program_of(entry, module)))
             command = (
                 str(runtime.benchmark_module),
                 *settings.run_flags,
@@ -72,14 +81,17 @@ class Subject:
             yield Timer(command, Path(name), self.built.record.repeat, settings.timeout)
 
 
-def dense_inputs(case: Case) -> Inputs:
+def dense_inputs(program: Program) -> Inputs:
     """No zeros and no subnormals. The oracle's data can be mostly zeros, on which hardware runs faster."""
-    program = case.program()
+    if program.is_from_file:
+        return next(
+            itertools.chain(() if program.recorded else ordinary_calls(program), calls_of_file(program, 0))
+        )
     if not program.is_one_product:
         return PlannedCalls(program, allowance=0).real_call()
     graph = program.graph
     scales = [scale for step in graph.contractions for scale in step.scales]
-    generator = np.random.default_rng(case.seed)
+    generator = np.random.default_rng(program.seed)
     values = {}
     for tensor in graph.arguments:
         element = tensor.element

@@ -6,7 +6,6 @@ from pathlib import Path
 from matgate.bundles.preparing import PreparedFile, prepare
 from matgate.bundles.recipe import CompileUnit, Recipe
 from matgate.cases.runner import Runner
-from matgate.families.case import DEFAULT_VARIANT
 from matgate.families.files import FileCase
 from matgate.graphs.graph import Program
 from matgate.mlir.function import Function
@@ -22,7 +21,7 @@ class FileRecipe(Recipe):
         super().__init__(case, runner, compiler.version, settings.flags)
         # A file has no one pair of types, so it gets the largest of the allowances.
         self.allowance = max((runner.rounding_units | self.variant.rounding_units).values(), default=0)
-        self._file = case.compiled_with(DEFAULT_VARIANT, flags=())
+        self._file = case.as_it_is
         self._compiler = compiler
         self._cache = settings.cache
 

@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from matgate.errors import InvalidFile
-from matgate.oracle.numbers import Array
+from matgate.graphs.elements import BOOLEAN, ELEMENTS
+from matgate.oracle.numbers import Array, dtype
+from matgate.reading.arguments import parse_arguments
+from matgate.reading.attributes import ValueType
 
 try:
     import onnx
@@ -43,6 +46,19 @@ def inputs_of(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     """Without those that have a default."""
     defaults = {initializer.name for initializer in model.graph.initializer}
     return [each for each in model.graph.input if each.name not in defaults]
+
+
+def shapes_of_inputs(model: onnx.ModelProto, specs: Sequence[str]) -> list[tuple[int, ...]]:
+    """Raises ValueError."""
+    by_dtype = {dtype(element): element for element in (*reversed(ELEMENTS.values()), BOOLEAN)}
+    types = []
+    for tensor in (each.type.tensor_type for each in inputs_of(model)):
+        shape = tuple(dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim)
+        element = by_dtype.get(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+        if not element:
+            raise ValueError("it has an input that is no tensor of numbers")
+        types.append(ValueType(element, shape, is_tensor=True))
+    return [argument.shape for argument in parse_arguments(types, specs)]
 
 
 def evaluate(path: Path, arguments: Sequence[Array]) -> list[Array]:

@@ -1,5 +1,6 @@
 """A device through `iree-run-module`, for builds without Python bindings, and inputs for IREE's tools."""
 
+import math
 import re
 import subprocess
 import tempfile
@@ -14,6 +15,9 @@ from matgate.graphs.elements import CARRIERS, Element
 from matgate.processes import describe_exit, killed_from_outside
 
 _PRINTED_TENSOR = re.compile(r"^(?P<shape>(?:\d+x)*)(?P<element>\w+)=", re.MULTILINE)
+_PARSED_FLOATS = ("f16", "bf16", "f32", "f64")
+_MOST_INLINE = 128
+_SMALLEST_INLINE = 2**-14  # Below it, f16 is subnormal.
 
 
 def tool_type(shape: tuple[int, ...], carrier: Element) -> str:
@@ -21,18 +25,40 @@ def tool_type(shape: tuple[int, ...], carrier: Element) -> str:
     return "x".join([*map(str, shape), _tool_name(carrier)])
 
 
-def write_tool_inputs(arguments: Mapping[str, Buffer], folder: Path) -> list[str]:
-    """Writes each into `folder` under its name, and gives the `--input` flags for a tool that runs there."""
+def write_tool_inputs(arguments: Mapping[str, Buffer], folder: Path, *, inline: bool = False) -> list[str]:
+    """Gives the `--input` flags for a tool that runs in `folder`, and writes the files that they name.
+
+    With `inline`, values that are few or all the same stand in their flag.
+    """
     flags = []
     for name, argument in arguments.items():
         assert argument.element
         if argument.is_scalar:
             flags.append(f"--input={argument.number + 0}")
             continue
-        (folder / f"{name}.bin").write_bytes(argument.octets.data)
-        value = f"@{name}.bin" if argument.octets.size else ""
+        value = _spelt_out(argument.octets, argument.element) if inline or not argument.octets.size else None
+        if value is None:
+            (folder / f"{name}.bin").write_bytes(argument.octets.data)
+            value = f"@{name}.bin"
         flags.append(f"--input={tool_type(argument.shape, argument.element)}={value}")
     return flags
+
+
+def _spelt_out(octets: Octets, carrier: Element) -> str | None:
+    """None unless the tools would surely parse it to the same bits."""
+    if not octets.size:
+        return ""
+    if not carrier.is_integer and carrier.name not in _PARSED_FLOATS:
+        return None
+    elements = octets.reshape(-1, carrier.bytes)
+    elements = elements[:1] if (elements == elements[0]).all() else elements
+    if len(elements) > _MOST_INLINE:
+        return None
+    values = elements.reshape(-1).view(f"i{carrier.bytes}" if carrier.is_integer else np.dtype(carrier.dtype))
+    numbers = values.tolist()
+    if not all(number == 0 or _SMALLEST_INLINE <= abs(number) < math.inf for number in numbers):
+        return None
+    return ",".join(str(number).removesuffix(".0") for number in numbers)
 
 
 def _tool_name(carrier: Element) -> str:

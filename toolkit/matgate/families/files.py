@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from matgate.families.axis import Axis, Trait
-from matgate.families.case import AxisValues, Case, Family, Footprint, Outline
+from matgate.families.case import DEFAULT_VARIANT, AxisValues, Case, Family, Footprint, Outline
 from matgate.families.common_axes import op_axis
 from matgate.graphs.graph import Program
 
@@ -19,7 +19,7 @@ SUFFIXES = (".mlir", ".mlirbc", ".onnx")
 MAX_FILE_BYTES = 2_000_000_000
 LISTS = ("inputs", "expected")  # These hold their items joined as a shell would.
 OPTIONS = ("function", *LISTS, "reference")
-NOTES = ("at", "times")  # For a piece: where it is in its model, and how often.
+NOTES = ("model", "at", "times")  # For a piece: what it is of, where it is in there, and how often.
 _DIGEST_LENGTH = 12
 _LONGEST_NAME = 80
 _NAMED_PATH = re.compile(r"(?:[^@]*=)?@(.+)|(.+\.npy)", re.IGNORECASE)
@@ -33,6 +33,16 @@ class FileCase(Case):
     @property
     def is_onnx(self) -> bool:
         return self.path.suffix.lower() == ".onnx"
+
+    @property
+    def as_it_is(self) -> "FileCase":
+        """Without what says how to compile it."""
+        return self.compiled_with(DEFAULT_VARIANT, flags=())
+
+    def trusting(self, spec: str) -> "FileCase":
+        """With that IREE as its reference, unless it has a better one."""
+        has_one = self.is_onnx or self.axes.keys() & {"reference", "expected"}
+        return self if has_one else self.with_axes(reference=spec)
 
     def listed(self, key: str) -> list[str]:
         return shlex.split(self.axes.get(key, ""))

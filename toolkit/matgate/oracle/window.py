@@ -9,6 +9,7 @@ from matgate.graphs.graph import Graph
 from matgate.graphs.steps import Dims
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.layout import Region, as_matrices, span, take
+from matgate.oracle.lost_terms import find_lost_terms
 from matgate.oracle.mismatch import matrix_dims
 from matgate.oracle.numbers import Array, rounded_to
 from matgate.oracle.reference import Reference
@@ -35,6 +36,10 @@ def describe_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong
         place |= zip(dims, map(int, indices), strict=True)
     if len(tensor.dims) > 3:
         lines[-1] += f" In the result's own order, the first is at {[place[dim] for dim in tensor.dims]}."
+    actual = result[tuple(place[dim] for dim in tensor.dims)]
+    if lost := find_lost_terms(reference.inputs, tensor, place, actual):
+        lines.append(lost.in_words)
+        place[lost.dim] = lost.first
     window = _Window(_with_inputs_places(graph, place), size)
     row, column = _last(row_dims), _last(column_dims)
     region = window.region(tensor, row, column)
@@ -136,14 +141,14 @@ class _Window:
         grid = [["", *(f"{column} " for column in columns)]]
         for row, line, line_marks in zip(rows, matrix, marked, strict=True):
             cells = [
-                _number(value) + ("*" if mark else " ") for value, mark in zip(line, line_marks, strict=True)
+                as_text(value) + ("*" if mark else " ") for value, mark in zip(line, line_marks, strict=True)
             ]
             grid.append([f"{row}:", *cells])
         widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
         return [f"{title}:", *("  " + " ".join(map(str.rjust, cells, widths)).rstrip() for cells in grid)]
 
 
-def _number(value: np.generic) -> str:
+def as_text(value: np.generic) -> str:
     """With the digits that tell it from every other value of its type, or of f32 if that is wider."""
     number = value.item()
     if isinstance(number, float) and number.is_integer() and abs(number) < 2**32:

@@ -1,7 +1,7 @@
 """The pipeline: cases to a bundle, the bundle to observations, observations to results."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -121,6 +121,7 @@ class Run(ABC):
         opening: Results,
         progress: Progress = SILENT,
         exit_first: bool = False,
+        explained: Callable[[CaseResult], CaseResult] = lambda result: result,
     ) -> Results:
         """Checks the cases that `opening` does not hold yet, and writes the reports however that ends."""
         done = {result.id for result in opening.cases}
@@ -133,7 +134,7 @@ class Run(ABC):
                     if target != described:
                         described = replace(target)
                         recorder.describe_target(target.device, target.cpu_features or [])
-                    recorder.add(result)
+                    recorder.add(explained(result))
                     if exit_first and opening.is_unexpected(result):
                         break
         finally:

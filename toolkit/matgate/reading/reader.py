@@ -42,13 +42,6 @@ class Argument(NamedTuple):
     values: Array | None = None
 
 
-class Frame(NamedTuple):
-    """One call of a function, with the values that it had."""
-
-    function: Op
-    values: dict[str, Value]
-
-
 @dataclass(frozen=True)
 class Reading:
     graph: Graph
@@ -58,12 +51,11 @@ class Reading:
 class Reader(Tracer):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self.frames: list[Frame] = []
         self._depth = 0
         self._scalars: set[str] = set()
         self._globals: dict[str, Value] = {}
         self._stored = {
-            _symbol(op, "global")
+            op.reference("global")
             for op in _within(module.functions.values())
             if op.name == "util.global.store"
         }
@@ -79,16 +71,19 @@ class Reader(Tracer):
                 self.given[tensor.name] = argument.values
         return tensors
 
-    def follow(self, function: str, arguments: Sequence[Argument]) -> list[Value]:
-        """Gives the results. Raises `Misfit` and `Unreadable`, like `read`."""
+    def follow(self, function: Op, arguments: Sequence[Argument]) -> list[Value]:
+        """Gives the results, and leaves the function's `values`. Raises `Misfit` and `Unreadable`."""
         tensors = self.add_arguments(arguments)
         for op in self.module.ops:
             if op.name == "util.initializer":
                 self._call(op, [])
-        return self._call(self.module.functions[function], tensors)
+        # Arguments beyond those that are given, such as fences, are of no use.
+        self.values = dict.fromkeys(function.body.arguments, Unreadable("this argument"))
+        return self._block(function.body, tensors)
 
     def read(self, function: str, arguments: Sequence[Argument]) -> Reading:
-        return self.reading_of([self.written(readable(value)) for value in self.follow(function, arguments)])
+        results = self.follow(self.module.functions[function], arguments)
+        return self.reading_of([self.written(readable(value)) for value in results])
 
     def reading_of(self, results: list[Tensor]) -> Reading:
         steps = self.steps_for(results, known={})
@@ -104,11 +99,9 @@ class Reader(Tracer):
         )
 
     def _call(self, function: Op, arguments: Sequence[Value]) -> list[Value]:
-        """Arguments beyond those that are given, such as fences, are of no use."""
-        outer, self.values = self.values, dict.fromkeys(function.body.arguments, Unreadable("this argument"))
+        outer, self.values = self.values, {}
         self._depth += 1
         try:
-            self.frames.append(Frame(function, self.values))
             return self._block(function.body, arguments)
         finally:
             self.values = outer
@@ -144,7 +137,7 @@ class Reader(Tracer):
             return [self._elementwise(op)]
         operands = [self.values[name] for name in op.operands]
         match op.name:
-            case "func.call" | "util.call" if callee := self.module.functions.get(_symbol(op, "callee")):
+            case "func.call" | "util.call" if callee := self.module.functions.get(op.reference("callee")):
                 return self._call(callee, operands)
             case "scf.for":
                 return self._loop(op, operands)
@@ -157,11 +150,11 @@ class Reader(Tracer):
                         raise Misfit(f"the program asserts: {op.attributes['msg']}")
                 return []
             case "util.global.load":
-                return [self._load(_symbol(op, "global"))]
+                return [self._load(op.reference("global"))]
             case "util.global.store" if (
-                _symbol(op, "global") not in self._stored
+                op.reference("global") not in self._stored
             ):  # So it is in an initializer.
-                self._globals[_symbol(op, "global")] = operands[0]
+                self._globals[op.reference("global")] = operands[0]
                 return []
             case name if name in _PASSING_ON:
                 return operands[: len(op.results)]
@@ -199,10 +192,6 @@ class Reader(Tracer):
                 raise Unreadable("a global without a value")
             self._globals[name] = self.from_attribute(declared.attributes["initial_value"])
         return self._globals[name]
-
-
-def _symbol(op: Op, attribute: str) -> str:
-    return op.attributes[attribute].removeprefix("@").strip('"')
 
 
 def _within(functions: Iterable[Op]) -> Iterator[Op]:

@@ -44,6 +44,13 @@ class Op:
     def symbol(self) -> str:
         return self.attributes.get("sym_name", "").strip('"')
 
+    def reference(self, attribute: str) -> str:
+        """The symbol that an attribute names."""
+        return self.attributes.get(attribute, "").removeprefix("@").strip('"')
+
+    def type_of(self, result: str) -> str:
+        return self.result_types[self.results.index(result)]
+
     def walk(self) -> Iterator["Op"]:
         yield self
         for block in (block for region in self.regions for block in region):

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +96,25 @@ class Benchmarks(Struct, frozen=True, kw_only=True):
     def timed(self) -> list[Benchmark]:
         return [benchmark for benchmark in self.measured if benchmark.samples]
 
+    @property
+    def shares(self) -> dict[str, float]:
+        """By id, each piece's share of the time of all its model's timed pieces. The largest is first."""
+        models: dict[tuple[object, ...], dict[str, float]] = defaultdict(dict)
+        for piece in filter(lambda benchmark: "model" in benchmark.axes, self.timed):
+            compiled_as = tuple(piece.axes.get(key) for key in ("model", "variants", "flags"))
+            models[compiled_as][piece.id] = piece.seconds * int(str(piece.axes.get("times", 1)))
+        return {
+            piece: times[piece] / sum(times.values())
+            for times in models.values()
+            for piece in sorted(times, key=times.__getitem__, reverse=True)
+        }
+
+    @property
+    def ranked(self) -> list[Benchmark]:
+        """Pieces by their shares, and then the others in their order."""
+        ranks = {piece: rank for rank, piece in enumerate(self.shares)}
+        return sorted(self.measured, key=lambda benchmark: ranks.get(benchmark.id, len(ranks)))
+
 
 def why_untimed(verified: Results, benchmarks: Benchmarks | None) -> str | None:
     """Why benchmarks give no verdict, whatever their verification says."""
@@ -113,7 +133,7 @@ def read_benchmarks(path: Path) -> Benchmarks:
 
 def _with_operations(benchmark: Benchmark) -> Benchmark:
     """The files of 0.1.0 do not count them. All of its benchmarks are products of batch x M x N x K."""
-    if benchmark.operations:
+    if benchmark.operations or "file" in benchmark.axes:
         return benchmark
     sizes = [benchmark.axes.get("batch", "1"), *str(benchmark.axes["shapes"]).split("x")]
     return structs.replace(benchmark, operations=2 * math.prod(int(str(size)) for size in sizes))

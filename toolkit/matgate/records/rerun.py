@@ -48,9 +48,11 @@ def file_words(case: StoredCase, *, only_sizes: bool = False) -> list[str]:
 def _case_words(results: Results, case: CaseResult, packages: dict[str, str | None]) -> list[str]:
     options = results.options
     # Only its suite knows the flags behind a digest.
-    words = [*results.selection.suites, "--id", case.id] if "flags" in case.axes else [case.id]
-    if "file" in case.axes and "flags" not in case.axes:
-        words = file_words(case.axes)
+    words = (
+        [*results.selection.suites, "--id", case.id] if case.axes.keys() & {"flags", "file"} else [case.id]
+    )
+    if "file" in case.axes and "evidence" not in case.axes:
+        words = [*file_words(case.axes), *(f"--flag={flag}" for flag in case.axes.get("flags", ()))]
     named = {
         "--runner": results.runner if results.runner != "cpu" else None,
         **packages,

@@ -100,6 +100,8 @@ class Results(Struct, frozen=True, kw_only=True):
         if not self.complete or len(self.cases) != self.selection.planned:
             return f"the run is incomplete: {len(self.cases)} of {self.selection.planned} cases finished"
         if counts["error"]:
+            if all(case.message.startswith("no verdict") for case in self.cases if case.outcome == "error"):
+                return f"{counts['error']} cases could not be judged"
             return f"{counts['error']} cases ended in an error of the machine or of matgate"
         if counts["skip"] == len(self.cases):
             return "every case was skipped"

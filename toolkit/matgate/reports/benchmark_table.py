@@ -9,7 +9,13 @@ _HEADINGS = ("benchmark", "ms", "spread", "GFLOP/s", "of BLAS", "compile s", "by
 
 
 def benchmark_table(run: Benchmarks) -> str:
-    lines = columns([_HEADINGS, *map(_row, run.measured)])
+    rows = [list(_HEADINGS), *map(_row, run.ranked)]
+    if shares := run.shares:
+        rows[0] += ["times", "of model"]
+        for row, benchmark in zip(rows[1:], run.ranked, strict=True):
+            share = shares.get(benchmark.id)
+            row += [str(benchmark.axes.get("times", 1)), f"{share:.1%}"] if share else ["", ""]
+    lines = columns(rows)
     for benchmark in run.measured:
         if benchmark.warning:
             lines.append(f"WARNING: {benchmark.id}: {benchmark.warning}")

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, get_args
@@ -74,6 +74,10 @@ def summary(results: Results) -> str:
         lines.append(f"{len(ranked) - _CAUSES_SHOWN} more causes are in the results file.\n")
     if near := sum(case.outcome == "fail" and bool(case.expectation) for case in results.cases):
         lines.append(f"{near} of the failures nearly match a rule: see 'Perhaps known'.")
+    sources = Counter(case.message for case in results.cases if case.observed == "pass" and case.message)
+    lines += [
+        f"{message.removesuffix('.')}, in {count} cases that pass." for message, count in sources.items()
+    ]
     if partly := [case for case in results.cases if case.share_of_terms < 1]:
         least = min(partly, key=lambda case: case.share_of_terms)
         lines.append(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from matgate.errors import NoVerdict
+from matgate.errors import InvalidFile, NoVerdict
 from matgate.packages import dev_runs, github, nightly, releases
 from matgate.packages.messages import PackageMissing
 from matgate.packages.toolchain import Toolchain
@@ -81,7 +81,7 @@ class Bisection:
             return "skipped", str(error), None
         try:
             return *self._probe(replace(self._run, toolchain=toolchain)), toolchain.info
-        except NoVerdict as error:
+        except (NoVerdict, InvalidFile) as error:
             return "skipped", str(error), None
 
     def _between(self, versions: list[str]) -> list[str]:

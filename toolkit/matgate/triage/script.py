@@ -1,6 +1,5 @@
 """A shell script, and its files, that checks one case with IREE's tools and without matgate."""
 
-import itertools
 import re
 import shlex
 import shutil
@@ -14,19 +13,19 @@ from matgate.devices.tools import tool_type, write_tool_inputs
 from matgate.execute.buffers import GUARD_FILLING, GUARDED, argument_buffers
 from matgate.graphs.dialects import LINALG
 from matgate.graphs.elements import Element
-from matgate.graphs.graph import GUARD_BYTES
+from matgate.graphs.graph import GUARD_BYTES, Graph
 from matgate.graphs.tensor import Tensor
-from matgate.host import missing_features
 from matgate.oracle.compare import may_be_zero
-from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.layout import blocks, take
 from matgate.oracle.numbers import Array, dtype
 from matgate.oracle.reference import Reference, reference_for
+from matgate.oracle.window import as_text
 from matgate.triage.failure import Failure
 from matgate.triage.float_check import RANGES, check_module, right_ranges
 
 SCRIPT = "repro.sh"
+_SHOWN = 64  # Elements of a result.
 _OPENING = """\
 #!/bin/sh
 # Exits 0 if IREE gets this case right. It needs iree-compile and iree-run-module on the PATH.
@@ -44,9 +43,11 @@ _PLAIN_TARGET = (
 
 
 class Script:
-    """Writes the files into `folder`. `compiling` and `running` are the two commands that matter."""
+    """Writes the files into `folder`. Without `inputs` it only compiles."""
 
-    def __init__(self, failure: Failure, folder: Path) -> None:
+    def __init__(
+        self, failure: Failure, folder: Path, flags: tuple[str, ...], inputs: Inputs | None, *, inline: bool
+    ) -> None:
         self._recipe = recipe = failure.recipe
         self._folder = folder
         self._lines = [_OPENING]
@@ -54,29 +55,26 @@ class Script:
         seconds = failure.run.builder.time_limit if result.stage == "compile" else settings.timeout
         limit = ["timeout", f"{seconds:g}"] if "timed out" in result.cause else []
 
-        (folder / "case.mlir").write_text(recipe.unit.function.text)
-        self.compiling = [
-            *limit,
-            "iree-compile",
-            "case.mlir",
-            "-o",
-            "case.vmfb",
-            *map(self._carried, recipe.flags),
-        ]
-        self.running: list[str] = []
+        (folder / "case.mlir").write_bytes(recipe.unit.function.content)
+        self._compiling = [*limit, "iree-compile", "case.mlir", "-o", "case.vmfb", *map(self._carried, flags)]
+        self.commands = [shlex.join(self._compiling)]  # Those that show the fault to a reader.
         # The script stops at its first failure, and missing evidence must not stand before a graver one.
         self._compile(recipe.case.evidence if result.stage == "evidence" else ())
-        if not settings.compile_only and not missing_features(recipe.variant.cpu_features):
-            inputs = _failing_inputs(failure)
+        if inputs:
             device = f"--device={settings.device or failure.run.runner.driver}"
             self._tool = [*limit, "iree-run-module", *settings.run_flags, device, "--module=case.vmfb"]
-            self._arguments = write_tool_inputs(argument_buffers(inputs), folder)
-            self.running = [*self._tool, f"--function={recipe.unit.function.name}", *self._arguments]
+            self._buffers = argument_buffers(inputs)
+            self._arguments = write_tool_inputs(self._buffers, folder, inline=inline)
+            self._running = [*self._tool, f"--function={recipe.unit.function.name}", *self._arguments]
             self._check_results(inputs)
+            showing = [shlex.join(self._running)] if result.stage != "compile" else []
             if recipe.program.must_keep_arguments:
-                self._check_arguments()
+                checking = self._check_arguments()
+                showing = checking if result.stage == "inputs" else showing
             if inputs.graph.is_guarded:
-                self._check_guards()
+                checking = self._check_guards()
+                showing = checking if result.stage == "inputs" else showing
+            self.commands += showing
         (folder / SCRIPT).write_text("\n".join(self._lines) + "\n")
         (folder / SCRIPT).chmod(0o755)
 
@@ -102,7 +100,7 @@ class Script:
         if evidence:
             self._lines.append("dumps=$(mktemp -d)")
         self._stage("compile")
-        self._command(*self.compiling, then="".join(f' {flag}="$dumps"' for flag in DUMP_FLAGS if evidence))
+        self._command(*self._compiling, then="".join(f' {flag}="$dumps"' for flag in DUMP_FLAGS if evidence))
         if not evidence:
             return
         self._stage("evidence")
@@ -118,16 +116,17 @@ class Script:
 
     def _check_results(self, inputs: Inputs) -> None:
         tensors = inputs.graph.results
-        prefixes = [f"{tensor.name}." for tensor in tensors] if len(tensors) > 1 else [""]
+        prefixes = result_prefixes(inputs.graph)
         self._stage("setup")
         self._lines.append("command -v iree-run-module")
         self._stage("run")
         # The tool either prints results, with their shapes and types, or saves their bytes.
-        self._command(*self.running, "--output_max_element_count=64", then=" > result.txt")
+        self._command(*self._running, f"--output_max_element_count={_SHOWN}", then=" > result.txt")
         outputs = [f"{prefix}result.bin" for prefix in prefixes]
         if inputs.graph.is_guarded:
             outputs.append(f"{GUARDED}.after.bin")
-        self._command(*self.running, *(f"--output=@{output}" for output in outputs))
+        self._saving = shlex.join([*self._running, *(f"--output=@{output}" for output in outputs)])
+        self._lines.append(self._saving)
         self._lines.append("cat result.txt")
         reference = reference_for(inputs)
         while reference.look_closer():  # The script cannot, when it meets a narrow margin.
@@ -142,8 +141,11 @@ class Script:
             expected = values.astype(dtype(tensor.element))
         (self._folder / f"{prefix}expected.bin").write_bytes(expected.tobytes())
         self._stage("compare")
+        shown = " ".join(map(as_text, expected[:_SHOWN])) + (" ..." if expected.size > _SHOWN else "")
+        self._command("echo", f"expected: {tool_type(tensor.shape, tensor.element.carrier)}={shown}")
         header = tool_type(tensor.shape, tensor.element.carrier)
-        if self._recipe.program.dialect != LINALG:  # Its integers may say whether they are signed.
+        if self._recipe.program.dialect != LINALG or self._recipe.program.is_from_file:
+            # Its integers may say whether they are signed.
             header = re.sub(r"i(\d+)$", r"[su]*i\1", header)
         self._command("grep", "-q", f"^{header}=", "result.txt")
         if tensor.element.is_integer and not tolerance.any():
@@ -168,16 +170,26 @@ class Script:
         self._command(
             *("iree-run-module", "--device=local-sync", "--module=check.vmfb", "--function=wrong_elements"),
             *(f"--input={values.size}xi{bits}=@{prefix}{name}.bin" for name in ("result", *RANGES)),
-            f"--expected_output={values.size}xi8=0",
+            "--output=@wrong.bin",
+            then=" > /dev/null",
         )
+        self._lines += [
+            f"test $(wc -c < wrong.bin) -eq {values.size}",
+            "wrong=$(tr -d '\\000' < wrong.bin | wc -c)",
+            f'echo "$((wrong)) of {values.size} elements are wrong"',
+            'test "$wrong" -eq 0',
+        ]
 
-    def _check_guards(self) -> None:
+    def _check_guards(self) -> list[str]:
         (self._folder / "guard.bin").write_bytes(bytes([GUARD_FILLING]) * GUARD_BYTES)
         self._stage("inputs")
         for end in "head", "tail":
             self._command(end, "-c", str(GUARD_BYTES), f"{GUARDED}.after.bin", then=" | cmp guard.bin -")
+        # It prints one line for bytes that are all the same.
+        dumping = [f"{end} -c {GUARD_BYTES} {GUARDED}.after.bin | od -Ad -tx1" for end in ("head", "tail")]
+        return [self._saving, *dumping]
 
-    def _check_arguments(self) -> None:
+    def _check_arguments(self) -> list[str]:
         graph = self._recipe.program.graph
         names = [tensor.name for tensor in graph.arguments]
         results = ", ".join(["!hal.buffer_view"] * len(graph.results))
@@ -194,22 +206,20 @@ module @caller {{
 }}
 """)
         self._stage("setup")
-        self._command("iree-compile", "caller.mlir", "-o", "caller.vmfb", *_PLAIN_TARGET)
-        outputs = [f"--output=@{name}.after.bin" for name in names]
-        self._command(
-            *self._tool, "--module=caller.vmfb", "--function=arguments_after", *self._arguments, *outputs
-        )
+        compiling = ["iree-compile", "caller.mlir", "-o", "caller.vmfb", *_PLAIN_TARGET]
+        calling = [*self._tool, "--module=caller.vmfb", "--function=arguments_after", *self._arguments]
+        self._command(*compiling)
+        self._command(*calling, *(f"--output=@{name}.after.bin" for name in names))
         self._stage("inputs")
         for name in names:
+            (self._folder / f"{name}.bin").write_bytes(self._buffers[name].octets.data)
             self._command("cmp", f"{name}.bin", f"{name}.after.bin")
+        return [shlex.join(compiling), shlex.join(calling)]
 
 
-def _failing_inputs(failure: Failure) -> Inputs:
-    program, allowance = failure.recipe.program, failure.recipe.allowance
-    if failure.result.call is None and (readable := draw_readable_call(program, allowance)):
-        return readable
-    calls = draw_calls(program, allowance, failure.run.settings.repeat)
-    return next(itertools.islice(calls, failure.result.call, None))
+def result_prefixes(graph: Graph) -> list[str]:
+    """What starts the names of each result's files."""
+    return [f"{number}." for number in range(1, len(graph.results) + 1)] if graph.results[1:] else [""]
 
 
 def _right_values(reference: Reference, tensor: Tensor) -> tuple[Array, Array, Array]:

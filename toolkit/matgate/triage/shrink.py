@@ -6,8 +6,10 @@ from functools import partial
 
 from matgate.families.axis import Axis, Simplifier
 from matgate.families.case import DEFAULT_VARIANT, Case, Family
+from matgate.families.files import FileCase
 from matgate.pipeline.compiling import CompilingRun
 from matgate.triage.failure import Failure
+from matgate.triage.shrink_file import file_steps
 
 Simplification = Callable[[Case], Iterable[Case]]  # Gives simpler cases, the simplest first.
 
@@ -41,11 +43,16 @@ class _Search:
     def simplify(self) -> None:
         self._drop_command_line_flags()
         self._take(self._fewer_flags)
+        if isinstance(self.best.case, FileCase):
+            run = self.best.run
+            for file_step in file_steps(run.builder.compiler, run.settings.cache):
+                while self._take(file_step):
+                    pass
+            return
         family = self.best.case.family
         steps = _steps(family, "calls")
-        if (
-            not self.best.recipe.variant.schedule
-        ):  # One is valid only for the function that it was written for.
+        # A schedule is valid only for the function that it was written for.
+        if not self.best.recipe.variant.schedule:
             all_sizes, *each_size = _steps(family, "sizes")
             # Other sizes of a dynamic function need no compiling, so they go before it is made static.
             free_sizes = [partial(_in_the_same_function, step) for step in each_size]
@@ -53,17 +60,24 @@ class _Search:
         for step in steps:
             self._take(step)
 
-    def _take(self, step: Simplification) -> None:
-        """Moves to the first of the step's candidates that fails alike."""
-        run, family = self.best.run, self.best.case.family
-        meaningful = (case for case in step(self.best.case) if not family.why_meaningless(case))
-        untried = [
-            case for case in dict.fromkeys(map(family.canonical, meaningful)) if case not in self._tried
-        ]
-        for cases in _rounds(untried, run.settings.cores):
+    def _take(self, step: Simplification) -> bool:
+        """Moves to the first of the step's candidates that fails alike, if one does."""
+        run = self.best.run
+        for cases in _rounds(self._untried(step(self.best.case)), run.settings.cores):
             self._tried.update(cases)
-            if self._moved(run, cases):
-                return
+            if self._moved(run, list(dict.fromkeys(cases))):
+                return True
+        return False
+
+    def _untried(self, cases: Iterable[Case]) -> Iterator[Case]:
+        for case in cases:
+            if time.monotonic() > self._deadline:
+                raise _OutOfTime
+            if (
+                not case.family.why_meaningless(case)
+                and (case := case.family.canonical(case)) not in self._tried
+            ):
+                yield case
 
     def _moved(self, run: CompilingRun, cases: list[Case]) -> bool:
         if time.monotonic() > self._deadline:
@@ -132,7 +146,7 @@ def _all_plain(case: Case) -> Iterator[Case]:
     )
 
 
-def _rounds(cases: list[Case], cores: int) -> Iterator[list[Case]]:
+def _rounds(cases: Iterable[Case], cores: int) -> Iterator[list[Case]]:
     """As many as keep the cores busy. Cases that share a function count as one."""
     taken: list[Case] = []
     for case in cases:

@@ -1,6 +1,7 @@
 """Running cases afresh, or going on from the last run: `--resume` and `--last-failed`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import structs
 
 from matgate.errors import UsageError
 from matgate.expectations.judging import Expectations
+from matgate.pieces.first_wrong import with_first_wrong_piece
 from matgate.pipeline.recorder import CONTINUED_FILE, PREVIOUS_FILE
 from matgate.records.rerun import pinned_spec
 from matgate.records.results import Results, read_results
@@ -49,7 +51,8 @@ def run_cases(
             raise UsageError(f"cannot resume: the last run differs in its {' and '.join(differing)}")
         if not differing:
             opening = _with_finished_cases(opening, previous, workload.run.expectations)
-    return workload.run.record(cases, out, opening, progress, exit_first)
+    explained = partial(with_first_wrong_piece, workload.run, opening, out)
+    return workload.run.record(cases, out, opening, progress, exit_first, explained)
 
 
 def _read_last_run(out: Path, names_its_cases: bool) -> tuple[Results | None, bool]:

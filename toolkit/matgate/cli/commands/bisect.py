@@ -27,9 +27,11 @@ def command(
 ) -> None:
     """Find the release, the night and the commit that broke a case or slowed it down.
 
-    If --good is the newer of the two, find the one that fixed it.
+    If --good is the newer of the two, find the one that fixed it. A file in a frontend's dialect is judged
+    by the lowering of --good, unless it has a --reference or --expected values.
     """
     from matgate.cases.folder import open_suites
+    from matgate.families.files import FileCase
     from matgate.gate.policy import read_policy
     from matgate.packages.resolve import resolve_request
     from matgate.packages.toolchain import Toolchain
@@ -51,6 +53,8 @@ def command(
         raise UsageError(
             f"bisect takes one case, not {len(others) + 1}. Choose with --id, as in --id {case.id}"
         )
+    if isinstance(case, FileCase):
+        case = case.trusting(good)
     runner = folder.runner(selection.runner)
     at_good, at_bad = (CompilingRun(resolve(spec), settings, runner=runner) for spec in (good, bad))
     probe = choose_probe(case, at_good, at_bad, read_policy(folder).slowdown, say)

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 
@@ -52,9 +53,9 @@ def command(
             tell("shrinking ran out of time. --shrink-seconds gives it more")
     result = failure.result
     out = out or unused_folder(Path("matgate-out", "repro"), result.id)
-    doubt = write_repro(failure, original, out)
-    click.echo(as_plain_text(f"FAIL at {result.stage}: {result.id}\n{result.message}\n"))
-    click.echo(f"The report is {out / REPORT}\nTo see it fail: sh {out / SCRIPT}")
-    if doubt:
-        click.echo(as_plain_text(doubt))
+    trial = write_repro(failure, original, out, shrinking=shrinking)
+    click.echo(as_plain_text(f"FAIL at {result.stage}: {result.id}\n{trial.finding or result.message}\n"))
+    click.echo(f"The report is {out / REPORT}\nTo see it fail: sh {shlex.quote(str(out / SCRIPT))}")
+    if trial.doubt:
+        click.echo(as_plain_text(trial.doubt))
         sys.exit(ExitCode.NO_VERDICT)

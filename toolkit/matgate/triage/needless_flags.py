@@ -1,0 +1,33 @@
+"""The flags of a failing case, without those of its runner that change nothing for it."""
+
+from dataclasses import replace
+
+from matgate.bundles.recipe import canary_recipe
+from matgate.settings import SILENT
+from matgate.triage.failure import Failure
+
+
+def needed_flags(failure: Failure) -> tuple[str, ...]:
+    unit = failure.recipe.unit
+    if "timed out" in failure.result.cause or unit.evidence:
+        return unit.flags
+    whole = _outcome(failure, unit.flags)
+    flags = unit.flags
+    for flag in unit.flags:
+        fewer = tuple(other for other in flags if other != flag)
+        # Where nothing compiles, it would not show that f64 is then demoted.
+        keeps_doubles = "f64" in flag and b"f64" in unit.function.content
+        if not keeps_doubles and _outcome(failure, fewer) == whole:
+            flags = fewer
+    return flags
+
+
+def _outcome(failure: Failure, flags: tuple[str, ...]) -> list[bytes | str]:
+    """The module, or else the error. A case that does not compile has a canary to speak for the target."""
+    builder = failure.run.builder
+    units = [failure.recipe.unit]
+    if failure.result.stage == "compile":
+        units.append(canary_recipe(builder.runner, failure.version, ()).unit)
+    units = [replace(unit, flags=flags) for unit in units]
+    compiled = dict(builder.compile(units, set(units), SILENT))
+    return [compiled[unit].module or compiled[unit].observation.cause for unit in units]
