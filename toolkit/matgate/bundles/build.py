@@ -68,7 +68,7 @@ class Builder:
         require_free(folder / MANIFEST_FILE)
         canary = canary_recipe(self.runner, self.compiler.version, self.settings.flags)
         recipes = [self.recipe(case) for case in cases]
-        self._prepare_files(recipes)
+        self._for_each_file(recipes, lambda recipe: recipe.without_compiling)
         wanted = [recipe for recipe in (canary, *recipes) if not recipe.without_compiling]
         # Functions of the same types share dispatches and microkernels, and tend to fail together.
         wanted.sort(key=lambda recipe: recipe.case.types)
@@ -83,6 +83,10 @@ class Builder:
                 names[compilation.module] = digest(compilation.module)
                 write(module_path(folder, names[compilation.module]), compilation.module)
 
+        runnable = [
+            recipe for recipe in wanted if compiled[recipe.unit].module and not self.settings.compile_only
+        ]
+        self._for_each_file(runnable, lambda recipe: recipe.can_be_run)
         manifest = Manifest(
             runner=self.runner.label,
             driver=self.runner.driver,
@@ -109,11 +113,11 @@ class Builder:
             discard(path)
         return Bundle(folder.absolute(), manifest)
 
-    def _prepare_files(self, recipes: list[Recipe]) -> None:
+    def _for_each_file(self, recipes: list[Recipe], work: Callable[[Recipe], object]) -> None:
         """Each takes a few calls of the compiler. The variants of one file share them."""
         files = {recipe.case["digest"]: recipe for recipe in recipes if isinstance(recipe.case, FileCase)}
         with ThreadPoolExecutor(self.settings.cores) as pool:
-            list(pool.map(lambda recipe: recipe.without_compiling, files.values()))
+            list(pool.map(work, files.values()))
 
     @property
     def fingerprint(self) -> str:

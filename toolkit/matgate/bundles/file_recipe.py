@@ -3,6 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
+from matgate.bundles.opened_file import compilable
 from matgate.bundles.preparing import PreparedFile, prepare
 from matgate.bundles.recipe import CompileUnit, Recipe
 from matgate.cases.runner import Runner
@@ -24,6 +25,7 @@ class FileRecipe(Recipe):
         self._file = case.as_it_is
         self._compiler = compiler
         self._cache = settings.cache
+        self._only_compiles = settings.compile_only
 
     @property
     def prepared(self) -> PreparedFile:
@@ -39,9 +41,9 @@ class FileRecipe(Recipe):
 
     @property
     def without_compiling(self) -> Observation | None:
-        if self.skip_reason or self.prepared.mlir:
+        if self.skip_reason or (source := compilable(self._file, self._compiler)).mlir:
             return super().without_compiling
-        return failed_at("compile", self.prepared.carried.problem)
+        return failed_at("compile", source.problem)
 
     @cached_property
     def constants(self) -> dict[str, bytes]:
@@ -49,13 +51,15 @@ class FileRecipe(Recipe):
 
     @cached_property
     def unit(self) -> CompileUnit:
-        path, function = self.prepared.mlir, self.prepared.function
+        path, function, _ = compilable(self._file, self._compiler)
         assert path
         return CompileUnit(
             Function(function, digest(path.read_bytes()), path=path), self.flags, self.case.evidence
         )
 
-    def carry(self, modules_folder: Path) -> CarriedFile:
+    def carry(self, modules_folder: Path) -> CarriedFile | None:
+        if self._only_compiles:
+            return None
         for name in self.prepared.carried.data:
             DataFolder(modules_folder).put(self.prepared.data.get(name))
         return self.prepared.carried

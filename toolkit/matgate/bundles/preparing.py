@@ -1,28 +1,25 @@
-"""From a user's file to what is compiled, and to what its reference is made of."""
+"""What the reference of a user's file is made of."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
-from matgate.bundles.lowering import Lowering, NotLowered, entry_of, needs_frontend
-from matgate.errors import InvalidFile
+from matgate.bundles.lowering import NotLowered, entry_of, needs_frontend
+from matgate.bundles.opened_file import OpenedFile, compilable, open_file, scratch_folder
 from matgate.families.files import FileCase
 from matgate.graphs.graph import Program
 from matgate.oracle.numbers import Array, dtype
 from matgate.oracle.plans.for_files import ordinary_calls
 from matgate.packages.resolve import resolve
 from matgate.packages.toolchain import Compiler
-from matgate.reading.arguments import choose_function, load_results, parse_arguments, signature_of, signless
+from matgate.reading.arguments import load_results, signless
 from matgate.reading.attributes import Unreadable, ValueType
 from matgate.reading.carried import DataFolder, without_steps
 from matgate.reading.reader import Argument, Reader, Reading
-from matgate.reading.syntax import Module, Op, parse_module
+from matgate.reading.syntax import parse_module
 from matgate.reading.tracer import Misfit
 from matgate.records.manifest import CarriedCall, CarriedFile
 
@@ -40,83 +37,20 @@ _DOUBT = (
 
 @dataclass(frozen=True)
 class PreparedFile:
-    mlir: Path | None  # What is compiled. None if there is no MLIR, for the reason in `carried.problem`.
-    function: str
     carried: CarriedFile
     data: DataFolder
 
 
 @cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """It lasts as long as the process."""
-    return tempfile.TemporaryDirectory(prefix="matgate-")
-
-
-def scratch_folder() -> Path:
-    return Path(tempfile.mkdtemp(dir=_scratch().name))
-
-
-class OpenedFile:
-    """A file as one compiler sees it. Each property raises `InvalidFile`, `NotLowered` or `Unreadable`."""
-
-    def __init__(self, case: FileCase, compiler: Compiler) -> None:
-        self.case = case
-        self.lowering = Lowering(compiler, scratch_folder())
-
-    @cached_property
-    def mlir(self) -> Path:
-        return self.lowering.imported(self.case.path) if self.case.is_onnx else self.case.path
-
-    @cached_property
-    def outline(self) -> Module:
-        return parse_module(self.lowering.outline(self.mlir))
-
-    @cached_property
-    def function(self) -> Op:
-        with self.blaming_the_file():
-            return choose_function(self.outline, self.case.axes.get("function"))
-
-    @cached_property
-    def signature(self) -> tuple[list[ValueType], list[ValueType]]:
-        return signature_of(self.function)
-
-    @cached_property
-    def arguments(self) -> list[Argument]:
-        with self.blaming_the_file():
-            return parse_arguments(self.signature[0], self.case.listed("inputs"))
-
-    def linalg(self) -> str:
-        lowering = self.lowering
-        return lowering.linalg(self.mlir) if needs_frontend(self.outline) else lowering.generic(self.mlir)
-
-    @contextmanager
-    def blaming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise InvalidFile(f"{self.case.path}: {error}") from None
-        except Misfit as misfit:
-            where = f", at line {misfit.line}" if misfit.line and not self.case.is_onnx else ""
-            raise InvalidFile(f"{self.case.path}: the arguments do not suit it{where}: {misfit}") from None
-
-
-@cache
 def prepare(case: FileCase, compiler: Compiler, cache_folder: Path) -> PreparedFile:
     """Raises `InvalidFile`."""
-    opened, data = OpenedFile(case, compiler), DataFolder(scratch_folder())
+    opened, data = open_file(case, compiler), DataFolder(scratch_folder())
+    if problem := compilable(case, compiler).problem:
+        return PreparedFile(CarriedFile(problem=problem), data)
     try:
-        mlir = opened.mlir
-    except NotLowered as reason:
-        return PreparedFile(None, "", CarriedFile(problem=str(reason)), data)
-    try:
-        function = opened.function.symbol
-    except NotLowered as reason:
-        return PreparedFile(mlir, case.axes.get("function", ""), CarriedFile(problem=str(reason)), data)
-    try:
-        carried = _Reference(opened, data, cache_folder).carried()
-    except Unreadable as problem:
-        carried = CarriedFile(problem=_described(problem, opened))
-    return PreparedFile(mlir, function, carried, data)
+        return PreparedFile(_Reference(opened, data, cache_folder).carried(), data)
+    except Unreadable as unreadable:
+        return PreparedFile(CarriedFile(problem=_described(unreadable, opened)), data)
 
 
 def _described(problem: Unreadable, opened: OpenedFile) -> str:
@@ -142,7 +76,7 @@ class _Reference:
         opened, data = self._opened, self._data
         if not opened.signature[1]:
             raise Unreadable("a function without results, which leaves nothing to check")
-        if not self._case.listed("inputs") and any(None in kind.shape for kind in opened.signature[0]):
+        if opened.lacks_sizes:
             return CarriedFile(
                 problem="its sizes are dynamic, so give each argument with --input, as in --input 2x16"
             )

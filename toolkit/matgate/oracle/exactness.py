@@ -12,6 +12,8 @@ from matgate.oracle.numbers import Array, limits, rounding_unit, smallest_normal
 # A double cannot show whether a result fits an f64. One with so few bits does not have them by chance.
 EXACT_F64_BITS = 30
 _DOUBLE_BITS = 53
+_SAMPLE = 4096  # Values, to tell how many different ones a factor has.
+_NEARLY_ALL = 0.999
 
 
 def fits(values: Array, element: Element, *operands: Array) -> Array:
@@ -59,12 +61,25 @@ class Terms:
         magnitudes: Array = self.add_up(*map(np.abs, self.factors)) + np.abs(self.start)
         return magnitudes
 
-    def rounding(self, sums: Array, magnitudes: Array, element: Element) -> Array:
+    def rounding(self, sums: Array, magnitudes: Array, element: Element, may_be_biased: bool) -> Array:
         """How far rounding typically moves each sum. Zero where it is exact in any order."""
         # Terms that cancel leave the errors of their partial sums. Those of one sign pile theirs up.
-        sizes = rounding_unit(element) * (magnitudes + math.sqrt(self.used) * np.abs(sums))
+        growth = np.asarray(math.sqrt(self.used))
+        if may_be_biased:
+            growth = np.maximum(growth, self._biased_growth(magnitudes, element))
+        sizes = rounding_unit(element) * (magnitudes + growth * np.abs(sums))
         sizes = sizes + np.minimum(magnitudes, smallest_normal(element) * self.count)  # Each may be flushed.
         return np.where(self._are_exact(sums, magnitudes, element), 0, sizes)
+
+    def _biased_growth(self, magnitudes: Array, element: Element) -> Array:
+        """Equal terms round the same way each time, and so do those that a long sum has outgrown."""
+        steepest = self.used / 3
+        if self.used * rounding_unit(element) > 1 / 2:
+            return np.asarray(steepest)
+        distinct = math.prod(np.unique(each.flat[:_SAMPLE]).size for each in self.factors)
+        squares = self.add_up(*map(np.square, self.factors))
+        are_equal = np.square(magnitudes - np.abs(self.start)) > _NEARLY_ALL * self.used * squares
+        return np.where(are_equal, steepest, steepest / math.sqrt(distinct))
 
     def _are_exact(self, sums: Array, magnitudes: Array, element: Element) -> Array:
         """So they are if all terms are multiples of a unit, and their sizes add up to few enough of those."""

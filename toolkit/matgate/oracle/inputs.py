@@ -18,6 +18,7 @@ class Accuracy:
     largest_error: float = math.inf  # but by no more than this.
     # The tolerance is measured with noise, and not derived. `rounding_units` is then for inexact hardware.
     is_measured: bool = False
+    may_be_biased: bool = False  # The values are not all ours, so a sum's roundings may all go one way.
 
 
 @dataclass(frozen=True)

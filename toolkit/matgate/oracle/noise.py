@@ -40,6 +40,7 @@ class NoisyArithmetic:
         """Run 0 has no noise, and fills `roundings`."""
         self._integers = BoundedArithmetic(inputs.accuracy)
         self._allowance = inputs.accuracy.rounding_units
+        self._may_be_biased = inputs.accuracy.may_be_biased
         self._final = _final_values(inputs.graph)
         self._roundings = roundings
         self._run = run
@@ -78,7 +79,9 @@ class NoisyArithmetic:
             terms = Terms(
                 partial(reduced, step), [in_double(operand)], np.zeros(()), operand.size // values.size
             )
-            self._roundings.of_sums[name] = terms.rounding(values, terms.magnitudes(), element)
+            self._roundings.of_sums[name] = terms.rounding(
+                values, terms.magnitudes(), element, self._may_be_biased
+            )
         return self._disturbed(step, values, self._roundings.of_sums[name], element)
 
     def apply(self, step: Map, part: Cast | Operation, operands: list[Estimate]) -> Estimate:
@@ -125,7 +128,7 @@ class NoisyArithmetic:
     def _rounding_of_product(self, step: Contraction, terms: Terms, sums: Array) -> Array:
         acc = step.result.element
         magnitudes = terms.magnitudes()
-        sizes = terms.rounding(sums, magnitudes, acc)
+        sizes = terms.rounding(sums, magnitudes, acc, self._may_be_biased)
         if step.is_loose:
             sizes = sizes + rounding_unit(step.lhs.element) * (
                 magnitudes / math.sqrt(terms.used) + np.abs(sums)

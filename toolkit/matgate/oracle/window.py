@@ -102,7 +102,7 @@ def _orientation(graph: Graph, source: Tensor, row: str, column: str) -> tuple[s
         return source.name, row, column
     *_, down, across = "", "", *source.dims
     letters = [dim[0].upper() for dim in (down, across) if dim]
-    are_telling = len(set(letters)) == len(letters) > 0  # A file's dimensions have no names.
+    are_telling = bool(set(letters) - {"D"})  # A file's dimensions have no names.
     return f"{source.name} ({' by '.join(letters)})" if are_telling else source.name, down, across
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from matgate.bundles.lowering import NotLowered
-from matgate.bundles.preparing import OpenedFile
+from matgate.bundles.opened_file import open_file
 from matgate.errors import InvalidFile, NoVerdict
 from matgate.families.files import FILE, FileCase, file_axes
 from matgate.families.table import FILES
@@ -44,7 +44,7 @@ class Imported:
 
 
 def import_model(case: FileCase, compiler: Compiler, out: Path) -> Imported:
-    opened = OpenedFile(case, compiler)
+    opened = open_file(case.as_it_is, compiler)
     try:
         network = open_network(opened, lowered=True)
         with opened.blaming_the_file():

@@ -23,6 +23,7 @@ _ROLES: dict[Role, str] = {
         QuantizeLinear DequantizeLinear Transpose Reshape Flatten Squeeze Unsqueeze Expand Slice Split Pad""",
 }
 _ROLE_OF = {kind: role for role, kinds in _ROLES.items() for kind in kinds.split()}
+_NAMING = ("Constant", "Identity")
 _WIDE_INTEGERS = (TensorProto.INT32, TensorProto.INT64)
 _LEAST_IR_VERSION = 4  # Before it, each constant had to be an input too.
 
@@ -30,8 +31,13 @@ _LEAST_IR_VERSION = 4  # Before it, each constant had to be an input too.
 class OnnxNetwork(Network):
     suffix = ".onnx"
 
-    def __init__(self, model: onnx.ModelProto, shapes: Sequence[Sequence[int]], specs: Sequence[str]) -> None:
-        """Both lists are empty, or have an entry for each input. `specs` are those of `--input`."""
+    def __init__(
+        self, model: onnx.ModelProto, shapes: Sequence[Sequence[int]], specs: Sequence[str], *, folded: bool
+    ) -> None:
+        """Both lists are empty, or have an entry for each input. `specs` are those of `--input`.
+
+        Unless it is `folded`, the ops that compute sizes are nodes like any other.
+        """
         self._model = model = inliner.inline_local_functions(model) if model.functions else model
         names = [each.name for each in inputs_of(model)]
         self._shapes = shapes
@@ -42,6 +48,7 @@ class OnnxNetwork(Network):
             _node(proto, number): proto
             for number, proto in enumerate(model.graph.node, 1)
             if not set(proto.output) <= self._constants.keys()
+            or (not folded and proto.op_type not in _NAMING)
         }
         self.nodes = list(self._protos)
         self.unreached = [
@@ -68,7 +75,7 @@ class OnnxNetwork(Network):
                 model.graph.node.remove(self._protos[node])
                 for user in model.graph.node:
                     user.input[:] = [alike[0] if name == node.outputs[0] else name for name in user.input]
-                yield OnnxNetwork(model, self._shapes, list(self._specs.values()))
+                yield OnnxNetwork(model, self._shapes, list(self._specs.values()), folded=False)
 
     @property
     def sizes(self) -> set[int]:
@@ -85,7 +92,7 @@ class OnnxNetwork(Network):
         for result in model.graph.output:
             result.type.tensor_type.ClearField("shape")
         shapes = [resized_shape(static_shape(each.type) or [], changes) for each in model.graph.input]
-        network = OnnxNetwork(model, shapes, [])
+        network = OnnxNetwork(model, shapes, [], folded=False)
         return network.carve(network.nodes)
 
     def _is_weight(self, name: str) -> bool:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from matgate.bundles.lowering import entry_of
-from matgate.bundles.preparing import OpenedFile, scratch_folder
+from matgate.bundles.opened_file import OpenedFile, scratch_folder
 from matgate.errors import InvalidFile
 from matgate.pieces.mlir_network import MlirNetwork
 from matgate.pieces.network import Carving, Network
@@ -12,7 +12,7 @@ from matgate.reading.syntax import parse_module
 
 
 def open_network(opened: OpenedFile, *, lowered: bool) -> Network:
-    """An MLIR file is `lowered` to linalg, or stays in its dialect. Raises what `OpenedFile` raises."""
+    """If `lowered`, MLIR becomes linalg, and ONNX's sizes become constants. Raises as `OpenedFile` does."""
     specs = opened.case.listed("inputs")
     if opened.case.is_onnx:
         from matgate.bundles.onnx_model import load_model, shapes_of_inputs
@@ -20,7 +20,7 @@ def open_network(opened: OpenedFile, *, lowered: bool) -> Network:
 
         model = load_model(opened.case.path)
         with opened.blaming_the_file():
-            return OnnxNetwork(model, shapes_of_inputs(model, specs) if specs else [], specs)
+            return OnnxNetwork(model, shapes_of_inputs(model, specs) if specs else [], specs, folded=lowered)
     module = parse_module(opened.linalg() if lowered else opened.lowering.generic(opened.mlir))
     function = module.functions[entry_of(module, opened.function.symbol)]
     arguments = None

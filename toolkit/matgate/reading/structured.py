@@ -4,6 +4,7 @@ import ast
 import itertools
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from matgate.graphs.elements import BOOLEAN, INDEX
 from matgate.graphs.scalars import (
@@ -179,9 +180,7 @@ class Loops:
     def _contraction(self, out: int, summed: list[str]) -> Tensor | None:
         """If each term is a product of two factors."""
         tracer, dims = self._tracer, self.dims_of(out)
-        elements = [
-            self._windowed(number) or self._maybe_element(number) for number in range(len(self._maps))
-        ]
+        elements = [self._windowed(number) or self._spanning(number) for number in range(len(self._maps))]
         formula = tracer.formulas(self._op.body, elements, self.indices())[out - self._first_out]
         assert isinstance(formula, Operation)
         term = formula.operands[formula.operands[0] is elements[out]]
@@ -198,6 +197,14 @@ class Loops:
         return tracer.contract(
             "sum", term.element, dims, lhs, rhs, loops=self.dims, start=start, windows=windows
         )
+
+    def _spanning(self, number: int) -> Scalar | Unreadable:
+        """A constant that is the same everywhere keeps its loops, so that it can be a factor."""
+        element = self._maybe_element(number)
+        if isinstance(element, Constant) and self._operands[number].dims:
+            with suppress(Unreadable, Misfit):
+                return Read(self.whole(number))
+        return element
 
     def _windowed(self, number: int) -> Read | None:
         """An operand of a convolution, with a dimension of its own for each sum of loops."""

@@ -63,6 +63,8 @@ class Script:
         if inputs:
             device = f"--device={settings.device or failure.run.runner.driver}"
             self._tool = [*limit, "iree-run-module", *settings.run_flags, device, "--module=case.vmfb"]
+            if "crashed" in result.cause:  # As matgate loads it. A write to one of its constants then shows.
+                self._tool.append("--module_mode=mmap")
             self._buffers = argument_buffers(inputs)
             self._arguments = write_tool_inputs(self._buffers, folder, inline=inline)
             self._running = [*self._tool, f"--function={recipe.unit.function.name}", *self._arguments]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from matgate.errors import InvalidFile
 from matgate.families.axis import Axis, Simplifier
 from matgate.families.case import DEFAULT_VARIANT, Case, Family
 from matgate.families.files import FileCase
@@ -82,7 +83,10 @@ class _Search:
     def _moved(self, run: CompilingRun, cases: list[Case]) -> bool:
         if time.monotonic() > self._deadline:
             raise _OutOfTime
-        alike = next(filter(self.best.is_like, run.check(cases)), None)
+        try:
+            alike = next(filter(self.best.is_like, run.check(cases)), None)
+        except InvalidFile:  # A file's new sizes do not fit together.
+            return len(cases) > 1 and any(self._moved(run, [case]) for case in cases)
         if alike:
             self.best = Failure(run, alike)
         return alike is not None

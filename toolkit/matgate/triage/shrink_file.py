@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from matgate.bundles.lowering import NotLowered
-from matgate.bundles.preparing import OpenedFile, prepare, scratch_folder
+from matgate.bundles.opened_file import OpenedFile, compilable, open_file, scratch_folder
+from matgate.bundles.preparing import prepare
 from matgate.errors import InvalidFile
 from matgate.families.case import Case
 from matgate.families.files import FileCase, file_axes
@@ -32,15 +33,16 @@ def _candidates(
     kind: Callable[[Network], Iterator[Carve]], compiler: Compiler, cache: Path, case: Case
 ) -> Iterator[Case]:
     assert isinstance(case, FileCase)
-    opened = OpenedFile(case, compiler)
+    opened = open_file(case.as_it_is, compiler)
     with suppress(*_NO_CANDIDATE):
         for carve in kind(open_network(opened, lowered=False)):
             with suppress(*_NO_CANDIDATE):
                 carving = carve()
                 candidate = _as_case(carving, opened)
-                is_read = bool(prepare(candidate.as_it_is, compiler, cache).carried.program)
+                compilable(candidate.as_it_is, compiler)
                 # MLIR hardly verifies torch's sizes, and IREE may refuse wrong ones in the same words.
-                if is_read or kind is not _smaller or b"!torch." not in carving.content:
+                is_doubtful = kind is _smaller and b"!torch." in carving.content
+                if not is_doubtful or prepare(candidate.as_it_is, compiler, cache).carried.program:
                     yield candidate
 
 

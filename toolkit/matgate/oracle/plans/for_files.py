@@ -21,7 +21,7 @@ _MOST_CALLS = 200
 
 def calls_of_file(program: Program, allowance: int) -> Iterator[Inputs]:
     graph = program.graph
-    accuracy = Accuracy(is_measured=True, rounding_units=allowance)
+    accuracy = Accuracy(is_measured=True, rounding_units=allowance, may_be_biased=True)
     if program.recorded:
         for call in program.recorded:
             expected = {
