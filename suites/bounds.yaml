@@ -15,6 +15,11 @@ cases:
   - {shapes: 17x33x1024, types: [f32_f32, i8_i32], variants: split_k, check: bounds}
   - {shapes: 5x7x32768, types: f32_f32, variants: split_reduction, check: bounds}
 
+  # Fused consumers, and the paths of convolutions.
+  - {shapes: 37x41x52, types: f32_f32, after: bias.gelu, variants: [fused, dt_fused], check: bounds}
+  - {shapes: 37x41x52, types: i8_f32, scales: tensor, variants: no_qdq, check: bounds}
+  - {op: conv, shapes: 1x13x11x8x12, types: f32_f32, variants: [default, im2col, winograd, no_igemm, fused_padding], check: bounds}
+
   # Data tiling pads the result, and must cut it back.
   - &tiled
     shapes: 37x41x52

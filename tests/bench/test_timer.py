@@ -99,7 +99,7 @@ def test_a_second_timing_waits_for_the_lock(tmp_path):
     ],
 )
 def test_timed_inputs_are_finite_and_never_zero(case_id):
-    inputs = dense_inputs(parse_id(case_id))
+    inputs = dense_inputs(parse_id(case_id).program())
     for tensor in inputs.graph.arguments:
         values = inputs.values[tensor.name].astype(complex)
         assert values.shape == tensor.shape

@@ -1,5 +1,7 @@
 """The shipped suites against faults that were reported to IREE, and triage in every family."""
 
+import re
+
 import pytest
 
 WRONG = "wrong values"
@@ -77,9 +79,10 @@ def test_a_script_judges_a_quantised_result_of_a_frontend(matgate):
     done = matgate("repro", case_id)
     [script] = done.out.rglob("repro.sh")
     assert done.code == 0, done.output
-    report = (script.parent / "report.md").read_text()
-    assert "In the result's own order" in report
-    assert "image (H by W)" in report
+    assert re.search(r"It gives \d+, not \d+, at \[", (script.parent / "report.md").read_text())
+    message = matgate("run", case_id).cases[case_id]["message"]
+    assert "In the result's own order" in message
+    assert "image (H by W)" in message
 
 
 def test_explore_writes_a_bundle_that_runs(matgate, tmp_path):
@@ -88,3 +91,8 @@ def test_explore_writes_a_bundle_that_runs(matgate, tmp_path):
     run = matgate("run", "--bundle", "bundle", "--no-expectations")
     assert f"bundle: {len(run.cases)} cases" in explored.stderr
     assert ("pass", None) in run.outcomes.values()
+
+
+def test_a_mistyped_step_in_an_id_is_named(matgate):
+    done = matgate("list", "8x8x8-f32_f32-left_transpos")
+    assert (done.code, "Did you mean 'transpose'" in done.stderr) == (2, True)

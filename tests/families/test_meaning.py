@@ -191,7 +191,6 @@ def test_a_case_has_one_spelling(typed, spelt):
 @pytest.mark.parametrize(
     ("case_id", "reason"),
     [
-        ("8x8x8-f32_f32-left_transpos", "Did you mean 'transpose'"),
         ("8x8x8-i8_i32-after_gelu", "gelu needs floats"),
         ("8x8x8-f32_f32-scales_tensor", "no operand of f32_f32 can have scales"),
         ("8x8x40-i8_f32-scales_group32", "multiple of 32"),

@@ -1,5 +1,4 @@
 import os
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from matgate.families.table import parse_id
 from matgate.records.results import CaseResult
 from matgate.triage.failure import Failure
 from matgate.triage.float_check import right_ranges
+from matgate.triage.plain_inputs import failing_inputs
 from matgate.triage.script import Script
 from packages.samples import COMPILER_TOOLS, RUNTIME_TOOLS
 from support.faults import BREAKS_DYNAMIC_M, ROUNDS_F32, options
@@ -90,14 +90,13 @@ def test_a_passing_case_has_no_repro(matgate, tmp_path):
 def test_the_script_passes_a_right_result_and_fails_a_nan(case_id, cache, tmp_path):
     case = parse_id(case_id)
     run = cpu_run(cache)
-    Script(Failure(run, CaseResult(id=case.id, outcome="fail", observed="fail", axes=case.stored)), tmp_path)
+    failure = Failure(run, CaseResult(id=case.id, outcome="fail", observed="fail", axes=case.stored))
+    Script(failure, tmp_path, failure.recipe.flags, failing_inputs(failure), inline=True)
     assert ending(tmp_path) == "PASSED"
-    (tmp_path / "result.bin").write_bytes(b"\xff" * (tmp_path / "result.bin").stat().st_size)
-    last_command = shlex.split((tmp_path / "repro.sh").read_text().splitlines()[-1])
-    checked = subprocess.run(
-        [RUNTIME_TOOLS / last_command[0], *last_command[1:]], cwd=tmp_path, capture_output=True
-    )
-    assert (checked.returncode, b"[FAILED]" in checked.stdout) == (1, True)
+    spoil = f"head -c {(tmp_path / 'result.bin').stat().st_size} /dev/zero | tr '\\000' '\\377' > result.bin"
+    script = tmp_path / "repro.sh"
+    script.write_text(script.read_text().replace("cat result.txt", spoil))
+    assert ending(tmp_path) == "FAILED at compare"
 
 
 @pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "float8_e4m3fnuz", "bfloat16"])

@@ -99,7 +99,7 @@ class Children:
         command: CommandLine,
         *,
         timeout: float | None = None,
-        stdin: str | bytes = "",
+        stdin: str = "",
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
     ) -> Finished:
@@ -107,7 +107,7 @@ class Children:
         with self.start(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd) as child:
             started = time.perf_counter()
             try:
-                output = child.communicate(os.fsencode(stdin), timeout)
+                output = child.communicate(stdin.encode(), timeout)
             except subprocess.TimeoutExpired:
                 return Finished(-signal.SIGKILL, "", "", time.perf_counter() - started, timed_out=True)
             seconds = time.perf_counter() - started

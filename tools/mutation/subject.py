@@ -184,6 +184,11 @@ class _FaultyArithmetic(BoundedArithmetic):
     def apply(self, step: Map, part: Cast | Operation, operands: list[Estimate]) -> Estimate:
         if change := self.mutant.operations.get(part):
             return Estimate(rounded_to(part.element, np.asarray(change(operands[0].values))))
+        if isinstance(part, Cast) and part.element.is_integer and not part.operand.element.is_integer:
+            # A fault can make a float too large for its cast, which a device does all the same.
+            operands = [
+                Estimate(np.nan_to_num(in_double(operands[0].values)).clip(*part.element.integer_limits))
+            ]
         return super().apply(step, part, operands)
 
     def _sum_term_by_term(self, factors: list[Array], start: Estimate | None) -> Array:

@@ -14,7 +14,7 @@ from matgate.processes import Children, Finished, describe_exit
 from matgate.records.observation import COMPILED, Observation, errored, failed_at
 
 _REJECTED_FLAG = re.compile(r"Unknown command line argument '.*?'|for the --?\S+ option: .*")
-_SOURCE = "<stdin>"
+_SOURCE = "matmuls.mlir"
 PARSE_ONLY = ["--compile-from=abi", "--compile-to=preprocessing"]  # Without flags, that phase has no passes.
 _MESSAGE_LINES = 25
 _LINE_LENGTH = 400
@@ -36,16 +36,18 @@ def compile_units(
     """As one module. The units share their flags, and a file or a unit with evidence comes alone."""
     first = units[0]
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
-        output, dumps = Path(name, "module.vmfb"), Path(name, "dumps")
-        # A module holds its source's name. From the standard input, equal programs give equal bytes.
-        source = b"".join(unit.function.content for unit in units)
-        plain_call = [str(compiler.executable), "-", "-o", str(output)]
+        source, output, dumps = (Path(name, file) for file in (_SOURCE, "module.vmfb", "dumps"))
+        if first.function.path:
+            source.symlink_to(first.function.path.absolute())
+        else:
+            source.write_text("".join(unit.function.text for unit in units))
+        plain_call = [str(compiler.executable), str(source), "-o", str(output)]
         command = [*plain_call, *first.flags]
         if not threads:
             command.append("--mlir-disable-threading")
         if first.evidence:
             command += [f"{flag}={dumps}" for flag in DUMP_FLAGS]
-        finished = children.run(command, timeout=timeout, stdin=source)
+        finished = children.run(command, timeout=timeout)
 
         if finished.returncode == 0:
             if not output.exists() or not (module := output.read_bytes()):
@@ -64,7 +66,7 @@ def compile_units(
             # Text that does not even parse or verify is matgate's mistake, or a schedule's.
             # But for a frontend's dialect, the input phase is part of what is tested.
             phases = ["--compile-to=input"] if first.function.dialect == LINALG else PARSE_ONLY
-            parsing = children.run([*plain_call, *phases], timeout=timeout, stdin=source)
+            parsing = children.run([*plain_call, *phases], timeout=timeout)
             if _suspects(units, parsing.stderr):
                 return _error(
                     f"IREE {compiler.version} does not accept the MLIR that matgate wrote: {message}"
@@ -96,7 +98,7 @@ def _mishap(finished: Finished, compiler: Compiler, timeout: float) -> Compilati
 
 def _summarise(finished: Finished) -> str:
     """The first error first, without the places and names that depend on the batch."""
-    without_places = re.sub(r"(<unknown>|<stdin>|\S*\.mlir):[\d:]+ ", "", finished.stderr)
+    without_places = re.sub(r"(<unknown>|\S*\.mlir):[\d:]+ ", "", finished.stderr)
     without_names = re.sub(r"f_[0-9a-f]{16}", "f", without_places)
     lines = [line[:_LINE_LENGTH] for line in without_names.splitlines() if line.strip()]
     errors = [line for line in lines if re.search(r"\berror\b|Assertion|UNREACHABLE", line, re.IGNORECASE)]

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import re
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,13 +68,12 @@ class Lowering:
         return self._printed(mlir, ["--compile-to=input", "--iree-input-demote-f64-to-f32=false", *_GENERIC])
 
     def _printed(self, mlir: Path, flags: list[str], errors_are_the_files: bool = False) -> str:
-        output = self.scratch / f"printed-{os.urandom(8).hex()}"
-        command = [str(self.compiler.executable), str(mlir.absolute()), "-o", str(output), *flags]
-        finished = processes.run(command, timeout=_SECONDS)
-        if finished.returncode == 0:
-            text = output.read_text(encoding="utf-8", errors="replace")
-            output.unlink()
-            return text
+        with tempfile.TemporaryDirectory(prefix="matgate-") as folder:
+            output = Path(folder, "printed.mlir")
+            command = [str(self.compiler.executable), str(mlir.absolute()), "-o", str(output), *flags]
+            finished = processes.run(command, timeout=_SECONDS)
+            if finished.returncode == 0:
+                return output.read_text(encoding="utf-8", errors="replace")
         if trouble := machine_trouble(finished):
             raise NoVerdict(trouble)
         version = self.compiler.version

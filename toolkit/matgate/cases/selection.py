@@ -79,6 +79,9 @@ def looks_like_id(target: str) -> bool:
 def case_from_id(case_id: str, runner: Runner) -> Case:
     try:
         case = parse_id(case_id)
+        axis, _, value = case.variant.partition("_")
+        if case.variant not in runner.variants and axis in case.family.axes:
+            case.family.axes[axis].parse(value)  # It is more likely a mistyped value than a variant.
         _known_variant(case.variant, runner)
     except ValueError as error:
         raise UsageError(f"case id {case_id}: {error}") from None

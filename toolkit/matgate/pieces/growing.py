@@ -2,20 +2,20 @@
 
 from typing import NamedTuple
 
-from matgate.pieces.network import Network, Node
+from matgate.pieces.network import Network, NetworkNode
 
 _MOST_CONSUMERS = 24
 
 
 class Piece(NamedTuple):
-    product: Node
-    nodes: list[Node]
+    product: NetworkNode
+    nodes: list[NetworkNode]
 
 
 def grow_pieces(network: Network) -> list[Piece]:
     """In the model's order. No node is in two, so that their times add up."""
     order = {node: number for number, node in enumerate(network.nodes)}
-    claimed: set[Node] = set()
+    claimed: set[NetworkNode] = set()
     pieces = []
     for node in network.nodes:
         if node.role == "product" and node not in claimed:
@@ -26,7 +26,7 @@ def grow_pieces(network: Network) -> list[Piece]:
     return pieces
 
 
-def _with_consumers(network: Network, product: Node, claimed: set[Node]) -> list[Node]:
+def _with_consumers(network: Network, product: NetworkNode, claimed: set[NetworkNode]) -> list[NetworkNode]:
     """A value is followed only if all of its users can come along, as those of a GELU's input can."""
     members = [product]
     for member in members:  # It grows on the way.
@@ -38,7 +38,7 @@ def _with_consumers(network: Network, product: Node, claimed: set[Node]) -> list
     return members
 
 
-def _can_follow(node: Node, members: list[Node]) -> bool:
+def _can_follow(node: NetworkNode, members: list[NetworkNode]) -> bool:
     """A product, a softmax and another product are attention."""
     roles = [member.role for member in members if member.role != "fusible"]
     if node.role == "softmax":
@@ -48,7 +48,7 @@ def _can_follow(node: Node, members: list[Node]) -> bool:
     return node.role == "fusible"
 
 
-def _add_producers(network: Network, members: list[Node], claimed: set[Node]) -> None:
+def _add_producers(network: Network, members: list[NetworkNode], claimed: set[NetworkNode]) -> None:
     for member in members:  # It grows on the way.
         for producer in filter(None, map(network.producers.get, member.inputs)):
             users = (user for name in producer.outputs for user in network.users[name])

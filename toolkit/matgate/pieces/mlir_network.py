@@ -10,7 +10,7 @@ from functools import cached_property
 from matgate.graphs.tensor import Tensor
 from matgate.pieces.inlining import renamed, without_calls
 from matgate.pieces.mlir_ops import asks_for_a_size, is_a_weight, is_support, is_tensor, role_of
-from matgate.pieces.network import Carving, Network, Node, Uncarvable, resized_shape
+from matgate.pieces.network import Carving, Network, NetworkNode, Uncarvable, resized_shape
 from matgate.reading.attributes import Unreadable, parse_type
 from matgate.reading.reader import Argument, Reader
 from matgate.reading.syntax import Block, Module, Op, print_module
@@ -50,7 +50,7 @@ class MlirNetwork(Network):
             if any(role_of(inner) == "product" for inner in op.walk() if inner is not op)
         ]
 
-    def carve(self, nodes: Sequence[Node], *, with_weights: bool = False) -> Carving:
+    def carve(self, nodes: Sequence[NetworkNode], *, with_weights: bool = False) -> Carving:
         body = Block()
         at_hand = {name for node in nodes for name in (*node.inputs, *node.outputs)}
         defined: set[str] = set()
@@ -107,9 +107,9 @@ class MlirNetwork(Network):
     def _is_node(self, op: Op) -> bool:
         return bool(op.results) and (not is_support(op) or any(name in self.results for name in op.results))
 
-    def _node(self, op: Op) -> Node:
+    def _node(self, op: Op) -> NetworkNode:
         place = f"line {op.line}" if op.line else op.name
-        return Node(op.name, role_of(op), place, tuple(self._tensors_taken(op)), tuple(op.results))
+        return NetworkNode(op.name, role_of(op), place, tuple(self._tensors_taken(op)), tuple(op.results))
 
     def _tensors_taken(self, op: Op) -> Iterator[str]:
         for name in op.taken():

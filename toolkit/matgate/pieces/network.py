@@ -13,7 +13,7 @@ _LONGEST_SHAPE = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class NetworkNode:
     """An op on tensors. Constants, and arithmetic on sizes, go with whichever node needs them."""
 
     kind: str
@@ -38,12 +38,12 @@ class Uncarvable(Exception):
 
 class Network(ABC):
     suffix: ClassVar[str]
-    nodes: list[Node]  # Each after those whose outputs it takes.
+    nodes: list[NetworkNode]  # Each after those whose outputs it takes.
     results: list[str]
     unreached: list[str]  # In words, the products that lie within a node, such as a loop.
 
     @abstractmethod
-    def carve(self, nodes: Sequence[Node], *, with_weights: bool = False) -> Carving:
+    def carve(self, nodes: Sequence[NetworkNode], *, with_weights: bool = False) -> Carving:
         """What they take from other nodes becomes an argument. What none of them takes becomes a result."""
 
     @abstractmethod
@@ -59,7 +59,7 @@ class Network(ABC):
         """With other numbers wherever these stand as sizes. It need not be valid."""
 
     @cached_property
-    def users(self) -> dict[str, list[Node]]:
+    def users(self) -> dict[str, list[NetworkNode]]:
         users = defaultdict(list)
         for node in self.nodes:
             for name in dict.fromkeys(node.inputs):
@@ -67,10 +67,10 @@ class Network(ABC):
         return users
 
     @cached_property
-    def producers(self) -> dict[str, Node]:
+    def producers(self) -> dict[str, NetworkNode]:
         return {name: node for node in self.nodes for name in node.outputs}
 
-    def results_of(self, nodes: Sequence[Node]) -> list[str]:
+    def results_of(self, nodes: Sequence[NetworkNode]) -> list[str]:
         taken = {name for node in nodes for name in node.inputs}
         outputs = [name for node in nodes for name in node.outputs]
         wanted = [name for name in outputs if name in self.results or self.users[name]]

@@ -9,7 +9,7 @@ import onnx
 from onnx import TensorProto, helper, inliner, numpy_helper
 
 from matgate.bundles.onnx_model import inputs_of
-from matgate.pieces.network import Carving, Network, Node, Role, Uncarvable, is_weight, resized_shape
+from matgate.pieces.network import Carving, Network, NetworkNode, Role, Uncarvable, is_weight, resized_shape
 from matgate.pieces.onnx_shapes import Shapes, static_shape
 
 _ROLES: dict[Role, str] = {
@@ -58,7 +58,7 @@ class OnnxNetwork(Network):
         ]
         self.results = [each.name for each in model.graph.output]
 
-    def carve(self, nodes: Sequence[Node], *, with_weights: bool = False) -> Carving:
+    def carve(self, nodes: Sequence[NetworkNode], *, with_weights: bool = False) -> Carving:
         model = self._model_of(nodes, with_weights)
         given = [self._specs.get(each.name) for each in model.graph.input] if with_weights else []
         shapes = ["x".join(map(str, static_shape(each.type) or [])) for each in model.graph.input]
@@ -99,7 +99,7 @@ class OnnxNetwork(Network):
         tensor = self._constants[name]
         return is_weight(math.prod(tensor.dims), tensor.data_type in _WIDE_INTEGERS)
 
-    def _model_of(self, nodes: Sequence[Node], with_weights: bool) -> onnx.ModelProto:
+    def _model_of(self, nodes: Sequence[NetworkNode], with_weights: bool) -> onnx.ModelProto:
         made = {name for node in nodes for name in node.outputs}
         taken = dict.fromkeys(name for node in nodes for name in node.inputs if name not in made)
         baked = [
@@ -128,10 +128,12 @@ class OnnxNetwork(Network):
         return helper.make_value_info(name, self._types[name])
 
 
-def _node(proto: onnx.NodeProto, number: int) -> Node:
+def _node(proto: onnx.NodeProto, number: int) -> NetworkNode:
     place = proto.name or f"node {number}"
     outputs = tuple(filter(None, proto.output))
-    return Node(proto.op_type, _ROLE_OF.get(proto.op_type, "other"), place, tuple(_taken(proto)), outputs)
+    return NetworkNode(
+        proto.op_type, _ROLE_OF.get(proto.op_type, "other"), place, tuple(_taken(proto)), outputs
+    )
 
 
 def _taken(proto: onnx.NodeProto) -> Iterator[str]:

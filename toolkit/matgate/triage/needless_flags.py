@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from matgate.bundles.recipe import canary_recipe
+from matgate.bundles.sameness import code_digest
 from matgate.settings import SILENT
 from matgate.triage.failure import Failure
 
@@ -22,12 +23,13 @@ def needed_flags(failure: Failure) -> tuple[str, ...]:
     return flags
 
 
-def _outcome(failure: Failure, flags: tuple[str, ...]) -> list[bytes | str]:
-    """The module, or else the error. A case that does not compile has a canary to speak for the target."""
+def _outcome(failure: Failure, flags: tuple[str, ...]) -> list[str]:
+    """The code, or else the error. A case that does not compile has a canary to speak for the target."""
     builder = failure.run.builder
     units = [failure.recipe.unit]
     if failure.result.stage == "compile":
         units.append(canary_recipe(builder.runner, failure.version, ()).unit)
     units = [replace(unit, flags=flags) for unit in units]
     compiled = dict(builder.compile(units, set(units), SILENT))
-    return [compiled[unit].module or compiled[unit].observation.cause for unit in units]
+    outcomes = map(compiled.__getitem__, units)
+    return [code_digest(each.module) if each.module else each.observation.cause for each in outcomes]

@@ -7,7 +7,7 @@ MX_BLOCK = 32
 
 
 @dataclass(frozen=True)
-class Op:
+class MatmulOp:
     """Each string has one letter for each dimension of a tensor, when it is not transposed."""
 
     lhs: str
@@ -22,11 +22,11 @@ class Op:
 
 
 OPS = {
-    "matmul": Op("mk", "kn", "mn", weight=16),
-    "batch_matmul": Op("bmk", "bkn", "bmn", weight=4),
-    "linear": Op("bmk", "kn", "bmn", weight=2),  # The batch shares one RHS.
-    "matvec": Op("mk", "k", "m"),
-    "vecmat": Op("k", "kn", "n"),
-    "dot": Op("k", "k", ""),
-    "scaled_matmul": Op("mk", "kn", "mn", is_scaled=True),
+    "matmul": MatmulOp("mk", "kn", "mn", weight=16),
+    "batch_matmul": MatmulOp("bmk", "bkn", "bmn", weight=4),
+    "linear": MatmulOp("bmk", "kn", "bmn", weight=2),  # The batch shares one RHS.
+    "matvec": MatmulOp("mk", "k", "m"),
+    "vecmat": MatmulOp("k", "kn", "n"),
+    "dot": MatmulOp("k", "k", ""),
+    "scaled_matmul": MatmulOp("mk", "kn", "mn", is_scaled=True),
 }

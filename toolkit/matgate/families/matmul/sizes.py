@@ -5,7 +5,7 @@ import random
 from collections.abc import Mapping
 
 from matgate.families.matmul.axes import Shape
-from matgate.families.matmul.ops import MX_BLOCK, Op
+from matgate.families.matmul.ops import MX_BLOCK, MatmulOp
 from matgate.families.sizes import draw_size
 from matgate.families.types import Types
 
@@ -13,7 +13,7 @@ _BATCHES = (1, 2, 3, 5)
 _MOST_PRODUCTS = 2_000_000
 
 
-def draw_shape(chance: random.Random, op: Op, types: Types, fixed: Mapping[str, int]) -> Shape:
+def draw_shape(chance: random.Random, op: MatmulOp, types: Types, fixed: Mapping[str, int]) -> Shape:
     """`fixed` has the sizes that are not to be drawn, from a shape that was drawn before."""
     step = 2 if types.lhs.is_packed or types.rhs.is_packed else 1  # Packed rows must fill whole bytes.
     steps = {"m": step, "n": step, "k": MX_BLOCK if op.is_scaled else step}

@@ -18,7 +18,7 @@ from matgate.oracle.inputs import Accuracy, Inputs
 from matgate.oracle.numbers import dtype, exponents, in_double
 from matgate.oracle.plans.dense import DensePlanner, SmallPlanner, TiePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import Plan, bits_for, grain_of
+from matgate.oracle.plans.planner import DataPlan, bits_for, grain_of
 from matgate.oracle.plans.real import RealPlanner
 from matgate.oracle.plans.values import Drawing
 from matgate.oracle.plans.wide import WidePlanner
@@ -49,7 +49,7 @@ class PlannedCalls:
         self._cost = (
             _PER_CALL + _PER_ELEMENT * sum(tensor.size for tensor in graph.tensors) + _PER_TERM * graph.terms
         )
-        self._drawing = Drawing(self._lineage, Plan(), Stream(program.seed, "arguments"))
+        self._drawing = Drawing(self._lineage, DataPlan(), Stream(program.seed, "arguments"))
         self._baked_grains = {}
         if program.is_from_file:
             self._baked_grains = {name: grain_of(values) for name, values in program.given.items()}
@@ -81,7 +81,7 @@ class PlannedCalls:
     def real_call(self, is_positive: bool = False) -> Inputs:
         return next(self._real(in_windows=False, is_positive=is_positive))
 
-    def _plan(self, planner: type[DensePlanner | RealPlanner]) -> Plan:
+    def _plan(self, planner: type[DensePlanner | RealPlanner]) -> DataPlan:
         return planner(self._lineage, self._baked_grains, self._allowance).make_plan()
 
     def _pass(self, drawing: Drawing, count: int, share: float = 1.0) -> Iterator[Inputs]:
@@ -102,7 +102,7 @@ class PlannedCalls:
         if hides:
             yield from self._all_windows(replace(drawing, is_positive=True))
 
-    def _dense_rounds(self, plan: Plan, hides: bool) -> int:
+    def _dense_rounds(self, plan: DataPlan, hides: bool) -> int:
         """Among few values, a misread one is often the right one. A baked one cannot be made positive."""
         fewest_bits = min((grain.bits for grain in plan.grains.values()), default=1)
         wanted = (

@@ -8,7 +8,7 @@ from matgate.graphs.scalars import Read, Scalar, tensors_in
 from matgate.graphs.steps import Contraction, Map
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.exactness import EXACT_F64_BITS
-from matgate.oracle.plans.planner import WRAPS, Grain, Planner, bits_for
+from matgate.oracle.plans.planner import WRAPS, DataPlanner, Grain, bits_for
 
 _MARGIN = 4  # Bits of a value that its tolerance takes, once it is inexact.
 _CURVE_TOP = 2
@@ -19,7 +19,7 @@ _SMALL_BITS = 2
 _TIE_BITS = 3  # A sum of positive terms fills about a third of its room.
 
 
-class DensePlanner(Planner):
+class DensePlanner(DataPlanner):
     def of_result(self, element: Element) -> Grain:
         return Grain(WRAPS, unit=-4)
 

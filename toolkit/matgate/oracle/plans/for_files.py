@@ -12,7 +12,7 @@ from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Accuracy, Inputs, NoBound
 from matgate.oracle.plans.calls import PlannedCalls
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import Grain, Plan
+from matgate.oracle.plans.planner import DataPlan, Grain
 from matgate.oracle.plans.values import Drawing
 
 _MOST_PLANNED_STEPS = 100  # Beyond these, it is a model, whose weights were made for inputs of about 1.
@@ -55,7 +55,7 @@ def _drawn_calls(program: Program, accuracy: Accuracy) -> Iterator[Inputs]:
 def _plain_calls(program: Program) -> Iterator[Inputs]:
     """Of about 1, then positive, then with indices and other integers as small as can be."""
     lineage = Lineage(program.graph)
-    drawing = Drawing(lineage, Plan(), Stream(program.seed, "plain"), program.given, is_real=True)
+    drawing = Drawing(lineage, DataPlan(), Stream(program.seed, "plain"), program.given, is_real=True)
     for is_positive, top in (False, 1), (True, 1), (True, -2):
         grains = {
             tensor.name: Grain(1) if tensor.element.is_integer else Grain(1, top - 1)
@@ -63,7 +63,7 @@ def _plain_calls(program: Program) -> Iterator[Inputs]:
         }
         if top < 0:
             lineage.index_limits = {name: min(limit, 2) for name, limit in lineage.index_limits.items()}
-        [values] = replace(drawing, plan=Plan(grains), is_positive=is_positive).calls(1)
+        [values] = replace(drawing, plan=DataPlan(grains), is_positive=is_positive).calls(1)
         # An integer that is no index is mostly a mask or a count.
         for tensor in program.graph.arguments:
             if tensor.element.kind == "signed" and tensor.name not in program.given:

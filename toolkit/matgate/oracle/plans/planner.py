@@ -40,7 +40,7 @@ class Grain:
 
 
 @dataclass
-class Plan:
+class DataPlan:
     grains: dict[str, Grain] = field(default_factory=dict)  # By the names of the inputs that hold numbers.
     zero_points: dict[str, ZeroPoint] = field(default_factory=dict)  # Such an input's grain is about that.
 
@@ -65,7 +65,7 @@ def bits_for(count: float) -> int:
     return math.ceil(math.log2(max(count, 1)))
 
 
-class Planner(ABC):
+class DataPlanner(ABC):
     """Each method takes a wish, and gives the grain that will come of it. A value that is used twice keeps
     what it got first. A subclass says how a product and a sum share a wish among their operands.
     """
@@ -75,7 +75,7 @@ class Planner(ABC):
         self.graph: Graph = lineage.graph
         self.allowance = allowance
         self.baked = baked
-        self.plan = Plan()
+        self.plan = DataPlan()
         self.granted: dict[str | Scalar, Grain] = {}
         self._terms: dict[Scalar, int] = {}  # Of the products that stand for contractions.
 
@@ -96,7 +96,7 @@ class Planner(ABC):
     def curve(self, step: Map, wish: Grain) -> Grain:
         """Of a map with an op such as exp, whose operands have to be of about the size of 1."""
 
-    def make_plan(self) -> Plan:
+    def make_plan(self) -> DataPlan:
         for result in self.graph.results:
             self.tensor(result, self.of_result(result.element))
         return self.plan

@@ -8,7 +8,7 @@ from matgate.graphs.scalars import Scalar
 from matgate.graphs.steps import Map
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import exponents
-from matgate.oracle.plans.planner import WRAPS, Grain, Planner, bits_for
+from matgate.oracle.plans.planner import WRAPS, DataPlanner, Grain, bits_for
 
 _TOP = 2
 
@@ -17,7 +17,7 @@ def _with_top(grain: Grain, top: int) -> Grain:
     return Grain(grain.bits, top - grain.bits)
 
 
-class RealPlanner(Planner):
+class RealPlanner(DataPlanner):
     """Here `top` is a typical size, and `bits` only keeps integers from overflowing a float."""
 
     def of_result(self, element: Element) -> Grain:

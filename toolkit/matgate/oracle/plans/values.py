@@ -11,7 +11,7 @@ from matgate.oracle.data.stream import Stream
 from matgate.oracle.layout import arranged
 from matgate.oracle.numbers import Array, dtype
 from matgate.oracle.plans.lineage import Lineage, ZeroPoint
-from matgate.oracle.plans.planner import Grain, Plan
+from matgate.oracle.plans.planner import DataPlan, Grain
 
 _FEW_BITS = 3  # With no more than these, a value is any whole number. Else all are of one size.
 _MOST_DRAWN = 262_147  # Values, which then repeat. A prime, so that no tile size divides it.
@@ -22,7 +22,7 @@ class Drawing:
     """One pass through a plan's windows."""
 
     lineage: Lineage
-    plan: Plan
+    plan: DataPlan
     stream: Stream
     baked: Mapping[str, Array] = field(default_factory=dict)
     is_positive: bool = False  # So that relu and its like hide nothing. Nor does a mask.

@@ -13,7 +13,7 @@ from matgate.graphs.steps import Map
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.numbers import exponents
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import WRAPS, Grain, Planner
+from matgate.oracle.plans.planner import WRAPS, DataPlanner, Grain
 from matgate.oracle.plans.real import RealPlanner
 
 # Scores so far apart that a softmax mostly gives one 1, and zeros.
@@ -23,7 +23,7 @@ _CURVE_TOP = 2
 _INTEGER_BITS = 64
 
 
-class WidePlanner(Planner):
+class WidePlanner(DataPlanner):
     def __init__(
         self, lineage: Lineage, baked: Mapping[str, Grain], allowance: int, favourite: Tensor
     ) -> None:
