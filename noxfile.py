@@ -1,5 +1,6 @@
 """Thin sessions that call the command line. `nox --list` shows them, and arguments go after `--`."""
 
+import argparse
 import hashlib
 import os
 import shutil
@@ -10,8 +11,18 @@ import nox
 
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
-RUNNERS = sorted(path.stem for path in ROOT.glob("suites/runners/*.yaml"))
 CHANNELS = ("stable", "nightly", "dev")
+
+
+def runner_labels() -> list[str]:
+    """The shipped ones, and those of the folder that `--suites` or MATGATE_SUITES_FROM names."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--suites", default=os.environ.get("MATGATE_SUITES_FROM") or ROOT)
+    named = parser.parse_known_args([word for word in sys.argv if word != "--"])[0].suites
+    own = Path(os.environ.get("PWD", ""), named)  # nox has left that folder by now.
+    folders = ROOT / "suites", own, own / "suites"
+    return sorted({path.stem for folder in folders for path in folder.glob("runners/*.yaml")})
+
 
 nox.needs_version = ">=2025.2.9"
 nox.options.sessions = ["matmul(cpu,stable)"]
@@ -63,7 +74,7 @@ def install(session: nox.Session) -> None:
     "runner,channel",
     [
         nox.param(runner, channel, id=f"{runner},{channel}", tags=[runner, channel])
-        for runner in RUNNERS
+        for runner in runner_labels()
         for channel in CHANNELS
     ],
 )

@@ -1,6 +1,6 @@
 # IREE's known faults on this runner, all from compiling: nothing has run on this hardware.
 format: 1
-include: shared/frontends
+include: [shared/frontends, shared/gpu, shared/amd]
 rules:
   - match: {variants: split_k, dynamic: m}
     stage: compile
@@ -75,15 +75,31 @@ rules:
   - match: {variants: dt}
     unless:
       - {types: [f16_f16, f16_f32, bf16_bf16, bf16_f32, i8_i32, cf32_cf32]}
-      - {op: dot}
+      - {op: [dot, conv, attention]}
+      - {scales: group32, lhs: f16}
       - {shapes: empty, dynamic: static}
     stage: compile
     message: failed to legalize operation 'linalg.(matmul|batch_matmul|matvec|vecmat|generic)'
     iree: ">=3.12"
     reason: Data tiling has no fallback for types without a matrix instruction.
   - match: {types: [f8E5M2_f8E4M3FN_f32, f8E4M3FN_f8E5M2_f32, f8E5M2FNUZ_f8E4M3FNUZ_f32, f8E4M3FNUZ_f8E5M2FNUZ_f32,
-      i16_i8_i32, i8_i4_i32], init: zero, variants: default}
+      i16_i8_i32, i8_i4_i32], init: zero, variants: default, scales: none}
     stage: compile
     message: lhs and rhs have same element type
     iree: ">=3.12"
     reason: Operands of two types are folded into one `vector.contract`.
+  - match: {op: matmul, types: f32_f32, variants: dt_fused}
+    stage: compile
+    message: failed to legalize operation 'linalg.matmul'
+    iree: ">=3.14"
+    reason: Data tiling has no fallback for types without a matrix instruction.
+  - match: {shapes: [5x16x64, 21x20x64], types: i8_i32, layout: nt, scales: [group32, channel_group32], others: default}
+    stage: compile
+    message: builtin.unrealized_conversion_cast
+    iree: ">=3.14"
+    reason: An i8 product with scales for groups is left with a cast that LLVM cannot take.
+  - match: {op: conv, shapes: 2x12x16x64x64, kernel: 3, layout: nhwc_fhwc, init: acc}
+    stage: compile
+    message: "'vector.transfer_write' op write affecting operations on global resources"
+    iree: ">=3.14"
+    reason: An aligned convolution into an accumulator also writes outside the workgroups' distribution.

@@ -1,6 +1,6 @@
 # IREE's known faults on this runner, all from compiling: nothing has run on this hardware.
 format: 1
-include: shared/frontends
+include: [shared/frontends, shared/gpu, shared/amd]
 rules:
   - match: {variants: split_k, dynamic: m}
     stage: compile
@@ -71,13 +71,14 @@ rules:
     unless:
       - {types: [f16_f16, f16_f32, bf16_bf16, bf16_f32, i8_i32, cf32_cf32]}
       - {op: matmul, lhs: [f8E5M2, f8E4M3FN]}
-      - {op: dot}
+      - {op: [dot, conv, attention]}
+      - {scales: group32, lhs: f16}
       - {shapes: empty, dynamic: static}
     stage: compile
     message: failed to legalize operation 'linalg.(matmul|batch_matmul|matvec|vecmat|generic)'
     iree: ">=3.12"
     reason: Data tiling has no fallback for types without a matrix instruction.
-  - match: {types: [f8E5M2FNUZ_f8E4M3FNUZ_f32, f8E4M3FNUZ_f8E5M2FNUZ_f32, i16_i8_i32, i8_i4_i32], init: zero, variants: default}
+  - match: {types: [f8E5M2FNUZ_f8E4M3FNUZ_f32, f8E4M3FNUZ_f8E5M2FNUZ_f32, i16_i8_i32, i8_i4_i32], init: zero, variants: default, scales: none}
     stage: compile
     message: lhs and rhs have same element type
     iree: ">=3.12"
@@ -87,3 +88,13 @@ rules:
     message: lhs and rhs have same element type
     iree: ">=3.12"
     reason: Operands of two types are folded into one `vector.contract`.
+  - match: {op: matmul, types: f32_f32, variants: dt_fused}
+    stage: compile
+    message: failed to legalize operation 'linalg.matmul'
+    iree: ">=3.14"
+    reason: Data tiling has no fallback for types without a matrix instruction.
+  - match: {op: conv, shapes: 2x12x16x64x64, kernel: 3, layout: nhwc_fhwc, init: acc}
+    stage: compile
+    message: "'iree_linalg_ext.map_load' op write affecting operations on shared resources"
+    iree: ">=3.14"
+    reason: A convolution's accumulator is loaded outside the threads' distribution.

@@ -1,6 +1,6 @@
 # IREE's known faults on this runner, all from compiling: nothing has run on this hardware.
 format: 1
-include: shared/frontends
+include: [shared/frontends, shared/gpu, shared/amd, shared/cdna]
 rules:
   - match: {variants: split_k, dynamic: m}
     stage: compile
@@ -55,6 +55,7 @@ rules:
   - match: {variants: dt, op: [matmul, scaled_matmul]}
     unless:
       - {types: [f64_f64, f32_f32, f16_f32, bf16_f32, i8_i32, cf32_cf32]}
+      - {scales: group32, rhs: ui4}
       - {lhs: [f8E5M2FNUZ, f8E4M3FNUZ]}
     stage: compile
     message: failed to legalize operation 'linalg.(matmul|batch_matmul|generic)'

@@ -1,6 +1,6 @@
 # IREE's known faults on this runner, all from compiling: nothing has run on this hardware.
 format: 1
-include: shared/frontends
+include: [shared/frontends, shared/gpu, shared/amd, shared/cdna]
 rules:
   - match: {variants: split_k, dynamic: m}
     stage: compile
@@ -76,6 +76,7 @@ rules:
   - match: {variants: dt, op: [matmul, scaled_matmul]}
     unless:
       - {types: [f64_f64, f32_f32, f16_f32, bf16_f32, i8_i32, cf32_cf32]}
+      - {scales: group32, rhs: ui4}
       - {lhs: [f8E5M2, f8E4M3FN], rhs: [f8E5M2, f8E4M3FN]}
       - {op: scaled_matmul, types: f4E2M1FN_f32}
     stage: compile
@@ -102,3 +103,18 @@ rules:
     message: SIGFPE
     iree: ">=3.12"
     reason: Choosing the swizzle for direct loads divides by zero on 8 rows.
+  - match: {op: einsum, shapes: 2x4x32x16x64, types: f16_f32, equation: lmjk_jkn_lmn, others: default}
+    stage: compile
+    message: SIGFPE
+    iree: ">=3.14"
+    reason: The compiler crashes on a product with two summed dimensions.
+  - match: {op: gated_mlp, shapes: 8x1536x576, types: bf16_f32, layout: nt, others: default}
+    stage: compile
+    message: SIGFPE
+    iree: ">=3.14"
+    reason: The compiler crashes on a gated MLP with few rows.
+  - match: {shapes: 10x128x8192, types: i8_i32, layout: nt, scales: [group32, channel_group32], others: default}
+    stage: compile
+    message: builtin.unrealized_conversion_cast
+    iree: ">=3.14"
+    reason: An i8 product with scales for groups is left with a cast that LLVM cannot take.

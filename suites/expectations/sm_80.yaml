@@ -1,6 +1,6 @@
 # IREE's known faults on this runner. It has run on an H100, with 3.14.0. Other versions were only compiled.
 format: 1
-include: shared/frontends
+include: [shared/frontends, shared/gpu]
 rules:
   - match: {shapes: [0x19x23, 21x0x23, 0x0x0], dynamic: dynamic, init: acc, variants: [default, O3]}
     stage: run
@@ -59,12 +59,13 @@ rules:
     iree: ">=3.12"
     reason: A batch of single rows leaves a cast that is not lowered.
   - match: {types: [f8E5M2_f8E4M3FN_f32, f8E4M3FN_f8E5M2_f32, f8E5M2FNUZ_f8E4M3FNUZ_f32, f8E4M3FNUZ_f8E5M2FNUZ_f32,
-      i16_i8_i32, i8_i4_i32], init: zero}
+      i16_i8_i32, i8_i4_i32], init: zero, scales: none}
     stage: compile
     message: lhs and rhs have same element type
     iree: ">=3.12"
     reason: Operands of two types are folded into one `vector.contract`.
   - match: {rhs: [i4, ui4, f4E2M1FN], variants: dt, weights: argument}
+    unless: {scales: group32, rhs: ui4}
     stage: compile
     message: invalid Read access range
     iree: ">=3.12"
@@ -79,3 +80,18 @@ rules:
     message: failed to distribute
     iree: ">=3.12"
     reason: Vector distribution fails for some shapes when the accumulator has 16 bits.
+  - match: {shapes: 21x19x64, types: ui8_i8_i32, scales: tensor_channel, zeropoints: tensor_none, after: quantize, dialect: torch}
+    stage: compile
+    message: failed to distribute
+    iree: ">=3.14"
+    reason: Vector distribution fails for a requantised product of mixed signs.
+  - match: {op: conv, shapes: [2x12x19x64x64, 2x12x16x64x64], types: bf16_f32, layout: nhwc_fhwc, init: acc, m: ">=280"}
+    stage: compile
+    message: failed to bufferize op
+    iree: ">=3.14"
+    reason: A convolution of bf16 into an accumulator cannot be bufferised.
+  - match: {op: conv, shapes: 1x18x18x32x32, types: f16_f32, stride: 2, padding: 1, groups: 2, dynamic: static}
+    stage: compile
+    message: "'tensor.pad' op padding must be non-negative"
+    iree: ">=3.14"
+    reason: A strided convolution that leaves some of its image unread gets a negative padding.

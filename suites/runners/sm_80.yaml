@@ -3,7 +3,7 @@ format: 1
 extends: shared/all
 driver: cuda
 hardware: gpu
-benchmark_repeat: 100
+benchmark_repeat: 256
 flags:
   - --iree-hal-target-device=cuda
   - --iree-cuda-target=sm_80

@@ -3,7 +3,7 @@ format: 1
 extends: shared/all
 driver: hip
 hardware: gpu
-benchmark_repeat: 100
+benchmark_repeat: 256
 # Some unaligned i8 shapes, such as 127x511x63, take minutes.
 compile_timeout: 1200
 flags:

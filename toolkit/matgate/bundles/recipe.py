@@ -37,6 +37,7 @@ class Recipe:
         self.flags = merge_flags(runners_flags, self.variant.flags.at(version), case.flags, flags)
         if runner.cpu_stand_in and _cpu_flags(self.flags) == _cpu_flags(runners_flags):
             self.flags = merge_flags(self.flags, runner.cpu_stand_in)
+        self._runner = runner
         self._version = version
 
     @cached_property
@@ -65,6 +66,9 @@ class Recipe:
     def _why_unwritable(self) -> str | None:
         if self.variant.schedule and not self.variant.schedule.at(self._version):
             return f"variant {self.case.variant} has no schedule for IREE {self._version}"
+        types = {tensor.element.name for tensor in self.program.graph.tensors}
+        if absent := types.intersection(self._runner.lacks):
+            return f"the target of {self._runner.label} lacks {min(absent)}"
         if lacking := lacking_in(self._version, self.program):
             return lacking
         for tensor in self.program.graph.inputs:

@@ -14,7 +14,7 @@ SHIPPED = _PACKAGE / "suites" if (_PACKAGE / "suites").is_dir() else _PACKAGE.pa
 
 
 class SuitesFolder:
-    """Runners and config that a folder lacks are the shipped ones. Suites and expectations never are."""
+    """It lies over the shipped one: a file of its own takes the place of a shipped file of that name."""
 
     def __init__(self, root: Path = SHIPPED, source: str | None = None, commit: str | None = None) -> None:
         self.root = root
@@ -22,13 +22,20 @@ class SuitesFolder:
         self.commit = commit
         self._runners: dict[str, Runner] = {}
 
-    def find(self, relative: str) -> Path:
+    def find(self, relative: str, other_than: Path | None = None) -> Path:
         own = self.root / relative
-        return own if own.exists() or not (SHIPPED / relative).exists() else SHIPPED / relative
+        is_usable = own.exists() and own != other_than
+        return own if is_usable or not (SHIPPED / relative).exists() else SHIPPED / relative
 
     @cached_property
     def suites(self) -> dict[str, Path]:
-        return {path.stem: path for path in sorted(self.root.glob("*.y*ml"))}
+        return {path.stem: path for root in (SHIPPED, self.root) for path in sorted(root.glob("*.y*ml"))}
+
+    def included_suite(self, name: str, by: Path) -> Path:
+        """A suite that includes its own name builds on the shipped one."""
+        path = self.suites.get(name, by.parent / name)
+        shipped = SHIPPED / f"{name}.yaml"
+        return shipped if path.resolve() == by.resolve() and shipped.exists() else path
 
     @cached_property
     def runner_labels(self) -> list[str]:
@@ -50,6 +57,9 @@ class SuitesFolder:
         paths = dict.fromkeys([SHIPPED / SHAPES_FILE, self.find(SHAPES_FILE)])
         files = [read_yaml(path, ["shapes"], ["shapes"])["shapes"] for path in paths]
         return {name.lower(): node for file in files for name, node in file.mapping().items()}
+
+    def lineage(self, label: str) -> tuple[str, ...]:
+        return self.runner(label).lineage if label in self.runner_labels else (label,)
 
     def expectations_path(self, label: str) -> Path:
         return self.root / "expectations" / f"{label}.yaml"

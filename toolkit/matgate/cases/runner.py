@@ -1,11 +1,12 @@
 """Runner files: all that matgate knows about a target."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from string import Template
-from typing import get_args
+from typing import Protocol, get_args
 
 from matgate.cases.flags import parse_flag
 from matgate.cases.yaml_file import Node, each, read_yaml
@@ -13,11 +14,24 @@ from matgate.errors import choose, unknown_name
 from matgate.families.case import DEFAULT_VARIANT
 from matgate.families.table import parse_variant
 from matgate.families.types import TYPES_AXIS
+from matgate.graphs.elements import ELEMENTS
 from matgate.records.manifest import Hardware
 from matgate.versions import VersionRange
 
+SCHEDULES_FILE = "config/schedules.yaml"
 _NUMBERS = ("compile_timeout", "benchmark_repeat")
-_KEYS = ("extends", "driver", "hardware", "flags", "rounding_units", "variants", *_NUMBERS)
+_KEYS = (
+    "extends",
+    "driver",
+    "hardware",
+    "flags",
+    "rounding_units",
+    "lacks",
+    "launcher",
+    "variants",
+    *_NUMBERS,
+)
+_BASE = "runners/shared/all.yaml"
 _VARIANT_KEYS = ("flags", "iree", "cpu_features", "schedule", "schedule_values", "rounding_units")
 
 
@@ -43,24 +57,33 @@ class Variant:
 @dataclass(frozen=True)
 class Runner:
     label: str
+    lineage: tuple[str, ...]  # Its label, and those of the runners that it extends.
     driver: str
     hardware: Hardware
     flags: Versioned
     variants: dict[str, Variant]
     rounding_units: dict[str, int]  # By types: the allowance that `exact` data gets.
-    benchmark_repeat: int = 1  # Dispatches per timed call, to hide a GPU's launch cost.
+    lacks: tuple[str, ...] = ()  # Element types. A case with one of them is skipped.
+    launcher: tuple[str, ...] = ()  # An emulator, which runs the runtime of another architecture.
+    benchmark_repeat: int = 1  # The most dispatches in one timed call, to hide a GPU's launch cost.
     compile_timeout: int = 120  # Seconds, for one function.
     # Where the runner's own CPU flags cannot be used as they are: flags that name the same CPU.
     cpu_stand_in: tuple[str, ...] = ()
 
 
-def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
-    """`find` gives the path of another file in the suites folder."""
-    layers = _layers(path, find, seen=[])
+class FindFile(Protocol):
+    """Gives the path of a file in the suites folder."""
+
+    def __call__(self, relative: str, other_than: Path | None = None) -> Path: ...
+
+
+def read_runner(path: Path, find: FindFile) -> Runner:
+    paths = runner_files(path, find)
+    layers = [read_yaml(each, _KEYS) for each in reversed(paths)]
     last = {key: node for layer in layers for key, node in layer.items()}
     if "driver" not in last:
         raise Node(path, 1, "").error("'driver' is missing: the runtime's driver, such as cuda or hip")
-    schedules = read_yaml(find("config/schedules.yaml"), ["schedules"], ["schedules"])["schedules"].mapping()
+    schedules = read_yaml(find(SCHEDULES_FILE), ["schedules"], ["schedules"])["schedules"].mapping()
     named = _merged(layers, "variants", parse_variant)
     variants = {name: _read_variant(node, schedules) for name, node in named.items()}
 
@@ -69,11 +92,14 @@ def read_runner(path: Path, find: Callable[[str], Path]) -> Runner:
 
     return Runner(
         label=path.stem,
+        lineage=tuple(dict.fromkeys(each.stem for each in paths if each.parent.name == "runners")),
         driver=last["driver"].text(),
         hardware=_read_hardware(layers),
         flags=_read_flags([node for layer in layers for node in each(layer, "flags")]),
         variants={DEFAULT_VARIANT: Variant()} | variants,
         rounding_units=_read_rounding_units(layers),
+        lacks=tuple(node.parse(_parse_element) for node in each(last, "lacks")),
+        launcher=last["launcher"].parse(parse_launcher) if "launcher" in last else (),
         benchmark_repeat=number("benchmark_repeat", Runner.benchmark_repeat),
         compile_timeout=number("compile_timeout", Runner.compile_timeout),
     )
@@ -83,13 +109,24 @@ def read_versions(fields: dict[str, Node]) -> VersionRange:
     return fields["iree"].parse(VersionRange.parse) if "iree" in fields else VersionRange()
 
 
-def _layers(path: Path, find: Callable[[str], Path], seen: list[Path]) -> list[dict[str, Node]]:
-    fields = read_yaml(path, _KEYS)
-    if "extends" not in fields:
-        return [fields]
-    if path in seen:
-        raise fields["extends"].error("this file extends itself")
-    return [*_layers(find(f"runners/{fields['extends'].text()}.yaml"), find, [*seen, path]), fields]
+def runner_files(path: Path, find: FindFile) -> list[Path]:
+    """The file, and those that it extends. Every runner rests on `shared/all` in the end."""
+    paths = [path]
+    while extends := read_yaml(paths[-1], _KEYS).get("extends"):
+        parent = find(f"runners/{extends.text()}.yaml", other_than=paths[-1])
+        if parent in paths:
+            raise extends.error("this file extends itself")
+        paths.append(parent)
+    return list(dict.fromkeys([*paths, find(_BASE)]))
+
+
+def parse_launcher(text: str) -> tuple[str, ...]:
+    return tuple(shlex.split(text))
+
+
+def _parse_element(text: str) -> str:
+    by_lowercase = {name.lower(): name for name in ELEMENTS}
+    return by_lowercase[choose("type", by_lowercase, text)]
 
 
 def _read_hardware(layers: list[dict[str, Node]]) -> Hardware:

@@ -57,7 +57,7 @@ def read_suite(path: Path, folder: SuitesFolder, runner: Runner, seen: set[Path]
     if not groups and not each(fields, "include"):
         raise Node(path, 1, "").error("this suite has no 'cases' and no 'benchmarks'")
     for node in each(fields, "include"):
-        included = folder.suites.get(node.text(), path.parent / node.text())
+        included = folder.included_suite(node.text(), by=path)
         if not included.is_file():
             raise node.error(unknown_name("suite", node.text(), folder.suites))
         groups += read_suite(included, folder, runner, seen)
@@ -166,7 +166,7 @@ def expand(groups: list[Group], runner: Runner, section: Section) -> list[Case]:
         if all(map(family.why_meaningless, group.combinations())):
             first = next(group.combinations())
             raise group.node.error(f"this group has no cases: {family.why_meaningless(first)}")
-        if group.section != section or (group.runners and runner.label not in group.runners):
+        if group.section != section or (group.runners and set(runner.lineage).isdisjoint(group.runners)):
             continue
         try:
             for combination in group.combinations():

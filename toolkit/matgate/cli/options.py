@@ -122,7 +122,13 @@ no_expectations_option = click.option(
     "--no-expectations", is_flag=True, help="Report known failures as failures."
 )
 runner_option = click.option("--runner", default="cpu", show_default=True, help="The runner's label.")
-suites_option = click.option("--suites", "source", metavar="DIR|GIT_URL[@REF]", help="Another suites folder.")
+suites_option = click.option(
+    "--suites",
+    "source",
+    envvar="MATGATE_SUITES_FROM",
+    metavar="DIR|GIT_URL[@REF]",
+    help="A suites folder of your own, laid over the shipped one. Also MATGATE_SUITES_FROM.",
+)
 results_option = click.option(
     "--results",
     type=click.Path(path_type=Path),

@@ -2,12 +2,13 @@
 
 import re
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from matgate.cases.folder import SHAPES_FILE, SuitesFolder
-from matgate.cases.runner import read_versions
+from matgate.cases.folder import SHAPES_FILE, SHIPPED, SuitesFolder
+from matgate.cases.runner import SCHEDULES_FILE, read_versions, runner_files
 from matgate.cases.suite import read_axis, read_variants
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import UsageError, choose, unknown_name
@@ -19,13 +20,18 @@ from matgate.families.table import FAMILIES
 from matgate.records.observation import Stage
 
 _NAME = r"(?:[\w-]+/)*[^/]+"
-_CARRIED = re.compile(rf"{SHAPES_FILE}|expectations/{_NAME}\.yaml")
+_CARRIED = re.compile(rf"config/\w+\.yaml|(expectations|runners)/{_NAME}\.yaml")
 
 
 def expectations_to_carry(suites: SuitesFolder, label: str) -> dict[str, bytes]:
-    """With the shape sets that they may name."""
-    paths = [*rule_files(suites, label), suites.root / SHAPES_FILE]
-    return {str(path.relative_to(suites.root)): path.read_bytes() for path in paths if path.exists()}
+    """The folder's own files that its rules rest on: with the shape sets, and the runner's ancestry."""
+    paths = [
+        *(path for layer in rule_layers(suites, label) for path in layer),
+        *runner_files(suites.find(f"runners/{label}.yaml"), suites.find),
+        *(suites.root / name for name in (SHAPES_FILE, SCHEDULES_FILE)),
+    ]
+    own = [path for path in paths if path.exists() and path.is_relative_to(suites.root)]
+    return {str(path.relative_to(suites.root)): path.read_bytes() for path in own}
 
 
 def read_carried_rules(files: dict[str, bytes], label: str) -> list[Rule]:
@@ -38,23 +44,38 @@ def read_carried_rules(files: dict[str, bytes], label: str) -> list[Rule]:
         return read_rules(SuitesFolder(Path(name)), label)
 
 
-def rule_files(folder: SuitesFolder, label: str) -> list[Path]:
-    """The runner's own, whether it exists or not, and those that it includes."""
-    own = folder.expectations_path(label)
-    paths = [own]
-    for node in each(read_yaml(own, ["include", "rules"]), "include") if own.exists() else ():
-        path = own.parent / f"{node.text()}.yaml"
-        if not re.fullmatch(_NAME, node.text()) or not path.is_file():
-            raise node.error(f"there is no file {node.text()}.yaml under {own.parent}")
-        read_yaml(path, ["rules"])  # It may include no others.
-        paths.append(path)
-    return list(dict.fromkeys(paths))
+def rule_layers(folder: SuitesFolder, label: str) -> list[list[Path]]:
+    """The runner's own file, whether it exists or not, with those of the folder that it includes. And then,
+    a layer for each file that it inherits: the shipped ones, and those of the runners that it extends.
+    """
+    tops = [
+        root / "expectations" / f"{each}.yaml"
+        for each in folder.lineage(label)
+        for root in (folder.root, SHIPPED)
+    ]
+    paths = [path for top in dict.fromkeys(tops) for path in (top, *_included_by(top, folder))]
+    first_of_its_own = [paths[0], *_included_by(paths[0], folder)]
+    own = [path for path in dict.fromkeys(first_of_its_own) if path.is_relative_to(folder.root)]
+    return [own, *([path] for path in dict.fromkeys(paths) if path not in own)]
+
+
+def _included_by(path: Path, folder: SuitesFolder) -> Iterator[Path]:
+    for node in each(read_yaml(path, ["include", "rules"]), "include") if path.exists() else ():
+        included = folder.find(f"expectations/{node.text()}.yaml")
+        if not re.fullmatch(_NAME, node.text()) or not included.is_file():
+            raise node.error(f"there is no file {node.text()}.yaml under {path.parent}")
+        read_yaml(included, ["rules"])  # It may include no others.
+        yield included
 
 
 def read_rules(folder: SuitesFolder, label: str) -> list[Rule]:
-    return [
-        rule for path in rule_files(folder, label) if path.exists() for rule in read_rules_file(path, folder)
-    ]
+    """An inherited rule gives way to a nearer one about the same fault."""
+    rules: list[Rule] = []
+    for layer in rule_layers(folder, label):
+        taken = {rule.fault for rule in rules}
+        found = (rule for path in layer if path.exists() for rule in read_rules_file(path, folder))
+        rules += [rule for rule in found if rule.fault not in taken]
+    return rules
 
 
 def read_rules_file(path: Path, folder: SuitesFolder) -> list[Rule]:

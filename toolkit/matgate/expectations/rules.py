@@ -1,6 +1,7 @@
 """One rule for a known failure."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +33,15 @@ class Rule:
     @property
     def place(self) -> str:
         return f"{self.path.name}:{self.line}"
+
+    @property
+    def fault(self) -> Hashable:
+        """What stays when its versions, its exceptions or its answers change."""
+        return (
+            frozenset((name, frozenset(values)) for name, values in self.match.items()),
+            self.stage,
+            self.message,
+        )
 
     def describes(self, case: Case) -> bool:
         """Whether the case is of the kind that has the fault."""

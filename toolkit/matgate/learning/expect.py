@@ -2,6 +2,7 @@
 
 import difflib
 import tempfile
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.errors import NoVerdict, UsageError
-from matgate.expectations.reading import read_rules, read_rules_file, rule_files
+from matgate.expectations.reading import read_rules, read_rules_file, rule_layers
 from matgate.expectations.rules import Rule
 from matgate.families.case import Case
 from matgate.files import edit
@@ -59,8 +60,8 @@ def folder_to_edit(given: Path | None, runs: list[Results]) -> SuitesFolder:
         raise UsageError(f"the suites came from {source}. Name your own clone of it with --suites DIR")
     if not source and SHIPPED.parent == Path(__file__).parents[1]:
         raise UsageError(
-            f"the shipped suites are part of the installed package. Copy {SHIPPED} to a folder of your own,"
-            " and give that as --suites to `matgate expect` and to `matgate run`"
+            "the shipped suites are part of the installed package. Make a folder for rules of your own, and"
+            " give it as --suites to `matgate expect` and to `matgate run`"
         )
     return SuitesFolder(Path(source) if source else SHIPPED)
 
@@ -71,18 +72,19 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
         return load_cases(list(folder.suites), folder, runner, "cases")
 
     runner = folder.runner(label)
-    paths = rule_files(folder, label)
+    paths, *_ = rule_layers(folder, label)
     history = by_version(runs)
     before = read_rules(folder, label)
     after = revise(before, history, in_suites)
+    # An inherited rule that has to change is copied, with all about its fault, and is then shadowed.
+    changed = {rule.fault for rule in after if rule.path not in paths and rule not in before}
+    rules = [rule for rule in after if rule.path not in paths and rule.fault not in changed]
     edits = []
-    rules: list[Rule] = []
     for path in paths:
         old = path.read_text(encoding="utf-8") if path.exists() else ""
-        # A new rule has no file yet, and goes into the runner's own.
-        own_rules = [
-            rule for rule in after if rule.path == path or (path is paths[0] and rule.path not in paths)
-        ]
+        own_rules = [rule for rule in after if rule.path == path]
+        if path is paths[0]:
+            own_rules += [rule for rule in after if rule.path not in paths and rule.fault in changed]
         edits.append(Edit(path, old, rewrite(old, [rule for rule in before if rule.path == path], own_rules)))
         rules += _as_they_will_be_read(edits[-1], folder)
     for rule in rules:
@@ -92,8 +94,12 @@ def plan_update(folder: SuitesFolder, label: str, runs: list[Results]) -> Update
             )
     return Update(
         edits,
-        unused=[rule for rule in rules if _is_unused(rule, history)],
-        unpinned=[rule for rule in rules if rule.stage == "compare" and not rule.answers],
+        unused=[
+            rule for rule in rules if rule.path in paths and _is_unused(rule, history, shadowing=changed)
+        ],
+        unpinned=[
+            rule for rule in rules if rule.path in paths and rule.stage == "compare" and not rule.answers
+        ],
         unexplained=sorted({case.id for observed in history for case in observed.unexplained(rules)}),
     )
 
@@ -105,7 +111,7 @@ def _as_they_will_be_read(change: Edit, folder: SuitesFolder) -> list[Rule]:
         return [replace(rule, path=change.path) for rule in read_rules_file(draft, folder)]
 
 
-def _is_unused(rule: Rule, history: list[VersionRuns]) -> bool:
+def _is_unused(rule: Rule, history: list[VersionRuns], shadowing: set[Hashable]) -> bool:
     tested = [observed for observed in history if observed.holds(rule)]
-    never_holds = not starts_before(rule.iree, "1000")
+    never_holds = not starts_before(rule.iree, "1000") and rule.fault not in shadowing
     return never_holds or (bool(tested) and not any(observed.confirming(rule) for observed in tested))

@@ -22,8 +22,14 @@ def describe(failed: list[Case], passed: list[Case]) -> list[tuple[Match, list[M
         return [(broad, [])]
     plain = cover(failed, passed)
     if len(plain) <= _MOST_RULES and _RULE_COST * (len(plain) - 2) + _length(plain) <= _length(exceptions):
-        return [(hull([case for case in failed if matches(match, case)], match), []) for match in plain]
+        return [(_tightened(match, failed, passed), []) for match in plain]
     return [(broad, exceptions)]
+
+
+def _tightened(match: Match, failed: list[Case], passed: list[Case]) -> Match:
+    """A list of shapes says all about the sizes only where no other axis changes them."""
+    tight = hull([case for case in failed if matches(match, case)], match)
+    return match | tight if any(matches(tight, case) for case in passed) else tight
 
 
 def hull(cases: list[Case], within: Match | None = None) -> Match:

@@ -73,7 +73,7 @@ class Terms:
 
     def _biased_growth(self, magnitudes: Array, element: Element) -> Array:
         """Equal terms round the same way each time, and so do those that a long sum has outgrown."""
-        steepest = self.used / 3
+        steepest = self.used / 4  # With the spreads, that covers the worst order.
         if self.used * rounding_unit(element) > 1 / 2:
             return np.asarray(steepest)
         distinct = math.prod(np.unique(each.flat[:_SAMPLE]).size for each in self.factors)
