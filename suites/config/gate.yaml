@@ -13,6 +13,13 @@ slowdown:
   max_pairs: 400      # A benchmark that is still open after this many pairs,
   max_seconds: 120    # or after this long, makes the gate inconclusive.
 
+# A GPU is quiet, so these take the place of the two thresholds above, with the same risks.
+quiet:
+  runners: [sm_80, gfx942, gfx950, gfx1100, gfx1201]
+  ignore: 0.5%
+  catch: 2%
+  from_ms: 0.1        # A shorter kernel varies too much between processes.
+
 # Each blocks when it grows by more than both the share and the amount.
 module_size: {growth: 50%, bytes: 4096}
 compile_time: {growth: 100%, seconds: 0.5}

@@ -9,5 +9,5 @@ flags:
   - --iree-vulkan-target=vp_android_baseline_2022
 # That target has only 32-bit types. IREE compiles most others for it all the same, and gives wrong answers.
 lacks: [
-  f64, f16, bf16, tf32, i64, i16, i8, i6, i4, ui64, ui16, ui8, ui4,
-  f8E5M2, f8E4M3FN, f8E5M2FNUZ, f8E4M3FNUZ, f8E8M0FNU, f6E2M3FN, f6E3M2FN, f4E2M1FN]
+  f64, f16, bf16, tf32, i64, i16, i8, i6, i4, ui64, ui16, ui8, ui6, ui4,
+  f8E5M2, f8E4M3FN, f8E5M2FNUZ, f8E4M3FNUZ, f6E2M3FN, f6E3M2FN, f4E2M1FN]

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from matgate.bench.inputs import dense_inputs
 from matgate.bench.neighbours import warn_of_cliffs
-from matgate.bench.subject import dense_inputs
-from matgate.bench.timer import Pace, Timer, TimingFailed, find_pace, time_in_alternation
-from matgate.cases.folder import SuitesFolder
+from matgate.bench.rounds import Stand, time_in_rounds
+from matgate.bench.timer import Pace, TimingFailed, ToolTimer, find_pace
 from matgate.families.table import parse_id
 from matgate.files import locked
-from matgate.gate.policy import read_policy
 from matgate.records.benchmarks import Benchmark, Sample
 
 
@@ -27,7 +26,7 @@ def rows(*microseconds, **more):
 
 def timer(folder, output, name="tool", then="", repeat=1):
     script = f"echo {name} \"$@\" >> calls; echo '{output}'; {then}"
-    return Timer(("sh", "-c", script, name), folder, repeat, timeout=30)
+    return ToolTimer(("sh", "-c", script, name), folder, repeat, timeout=30)
 
 
 def test_a_sample_leaves_out_slow_repetitions_and_a_lucky_one(tmp_path):
@@ -65,13 +64,21 @@ def test_the_slower_side_sets_the_pace(tmp_path):
 
 def test_sides_alternate_in_both_orders_at_one_pace(tmp_path):
     baseline, candidate = timer(tmp_path, rows(1000), "old"), timer(tmp_path, rows(2000), "new")
-    pairs = time_in_alternation(baseline, candidate, read_policy(SuitesFolder()).slowdown, compared=10_000)
-    assert set(pairs) == {(0.001, 0.002)}
+    stands = [Stand(lambda _, side=side: [side]) for side in (baseline, candidate)]
+    [(_, series)] = time_in_rounds(stands, ["case"], lambda series: len(series.rounds) < 30)
+    assert {(old.seconds, new.seconds) for old, new in series.rounds} == {(0.001, 0.002)}
     names, paces = zip(
         *(line.split(" ", 1) for line in (tmp_path / "calls").read_text().splitlines()[2:]), strict=True
     )
     assert set(zip(names[::2], names[1::2], strict=True)) == {("old", "new"), ("new", "old")}
     assert len(set(paces)) == 1
+
+
+@pytest.mark.parametrize(("microseconds", "repeat"), [(12, 256), (400, 16), (114_000, 1)])
+def test_dispatches_are_repeated_only_as_often_as_a_kernel_needs(tmp_path, microseconds, repeat):
+    ladder = [timer(tmp_path, rows(microseconds), repeat=each) for each in (1, 16, 256)]
+    list(time_in_rounds([Stand(lambda _: ladder)], ["case"], lambda series: False))
+    assert f"--batch_size={repeat} " in (tmp_path / "calls").read_text().splitlines()[-1]
 
 
 def test_a_second_timing_waits_for_the_lock(tmp_path):

@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -46,6 +46,12 @@ def missing_features(needed: Iterable[str], present: Iterable[str] | None = None
         return [name for name in needed if _plain(_LINUX_NAMES.get(name, name)) not in _features()]
     known = set(map(_plain, present))
     return [name for name in needed if _plain(name) not in known]
+
+
+def foreign_architecture(features: Sequence[str]) -> str | None:
+    """Of code that needs these, which start with its architecture, unless that is this machine's."""
+    is_named = bool(features) and features[0] in ("x86_64", "aarch64", "riscv_64")
+    return features[0].replace("v_", "v") if is_named and missing_features(features[:1]) else None
 
 
 def target_features(module: bytes) -> list[str]:

@@ -6,7 +6,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +42,7 @@ class Finished:
     stderr: str
     seconds: float
     timed_out: bool
+    cpu_seconds: float = 0.0  # With those of its own children.
 
 
 def killed_from_outside(returncode: int) -> bool:
@@ -51,6 +52,19 @@ def killed_from_outside(returncode: int) -> bool:
 
 def describe_exit(returncode: int) -> str:
     return f"signal {signal.Signals(-returncode).name}" if returncode < 0 else f"exit code {returncode}"
+
+
+class Child(subprocess.Popen[bytes]):
+    cpu_seconds = 0.0
+
+    def wait(self, timeout: float | None = None) -> int:
+        """Once it has been waited for, nothing tells its CPU time from that of other children."""
+        import psutil
+
+        if self.returncode is None:
+            with suppress(psutil.Error):
+                self.cpu_seconds = sum(psutil.Process(self.pid).cpu_times()[:4])
+        return super().wait(timeout)
 
 
 class Children:
@@ -71,7 +85,7 @@ class Children:
                 os.killpg(group, signal.SIGKILL)
 
     @contextmanager
-    def start(self, command: CommandLine, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    def start(self, command: CommandLine, **options: Any) -> Iterator[Child]:
         """A child that is killed, with all its descendants, at the end of the block."""
         with self._lock:
             if self._closed:
@@ -83,7 +97,7 @@ class Children:
             self._groups.add(guard.pid)
         with guard:
             try:
-                with subprocess.Popen(command, process_group=guard.pid, **options) as child:
+                with Child(command, process_group=guard.pid, **options) as child:
                     try:
                         if self._closed:
                             raise Cancelled
@@ -112,7 +126,9 @@ class Children:
                 return Finished(-signal.SIGKILL, "", "", time.perf_counter() - started, timed_out=True)
             seconds = time.perf_counter() - started
         stdout, stderr = (stream.decode(errors="replace") for stream in output)
-        return Finished(child.returncode, stdout, stderr, seconds, timed_out=False)
+        return Finished(
+            child.returncode, stdout, stderr, seconds, timed_out=False, cpu_seconds=child.cpu_seconds
+        )
 
 
 def run(command: CommandLine, **options: Any) -> Finished:

@@ -17,6 +17,7 @@ class Settings:
     compile_only: bool = False
 
     device: str | None = None
+    launcher: tuple[str, ...] = ()  # In the place of the runner's.
     run_flags: tuple[str, ...] = ()
     timeout: float = 120.0  # Seconds, for one call.
     repeat: int = 1
@@ -35,6 +36,9 @@ class Progress:
         pass
 
     def advance(self, count: int = 1) -> None:
+        pass
+
+    def found(self, failure: str) -> None:
         pass
 
 

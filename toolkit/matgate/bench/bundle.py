@@ -1,5 +1,7 @@
-"""Benchmarks in a bundle: a folder inside it, with one bundle to verify and on GPUs another to time."""
+"""Benchmarks in a bundle: a folder inside it, with one bundle to verify, and on GPUs more to time."""
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -26,19 +28,21 @@ from matgate.records.selection import Selection
 from matgate.records.stamps import read_stamped
 from matgate.settings import SILENT, Progress
 
-_VERIFIED, _REPEATED = "benchmarks", "benchmarks/repeated"
+_VERIFIED = "benchmarks"
+_REPEATED = ("benchmarks/repeated", "benchmarks/repeated-more")
 
 
 class Timed(NamedTuple):
     entry: BuiltCase
     module: Path
+    repeat: int  # How often it repeats each dispatch in one call.
 
 
 @dataclass(frozen=True)
 class BenchmarkBundle:
     record: BenchmarksManifest
     verified: Bundle
-    timed: dict[str, Timed]  # By id.
+    timed: dict[str, list[Timed]]  # By id, with more repeats in each.
 
 
 def build_benchmarks(
@@ -56,11 +60,14 @@ def build_benchmarks(
         builder = run.with_settings(alone=True, flags=(*run.settings.flags, *flags)).builder
         return builder.build(cases, folder / name, selection=selection, progress=progress)
 
-    repeat = 1 if run.settings.compile_only else run.runner.benchmark_repeat
-    verified = timed = build(_VERIFIED)
-    if repeat > 1:
-        # This build accumulates as often as it repeats, so it cannot be the one that is verified.
-        timed = build(_REPEATED, f"--iree-hal-benchmark-dispatch-repeat-count={repeat}")
+    most = 1 if run.settings.compile_only else run.runner.benchmark_repeat
+    repeats = tuple(sorted({math.isqrt(most), most} - {1}))
+    verified = build(_VERIFIED)
+    # Such a build accumulates as often as it repeats, so it cannot be the one that is verified.
+    repeated = [
+        build(name, f"--iree-hal-benchmark-dispatch-repeat-count={repeat}")
+        for name, repeat in zip(_REPEATED, repeats, strict=False)
+    ]
 
     compiled: dict[str, CompileStats] = {}
     # Round by round, so that a bad moment of the machine does not spoil all samples of one function.
@@ -71,22 +78,22 @@ def build_benchmarks(
         if stats := measure_compiling(run.builder, case, compiled.get(case.id)):
             compiled[case.id] = stats
         progress.advance()
-    record = BenchmarksManifest(has_benchmarks=True, host=describe_host(), repeat=repeat, compiled=compiled)
+    record = BenchmarksManifest(has_benchmarks=True, host=describe_host(), repeats=repeats, compiled=compiled)
     write_json(folder / BENCHMARKS_MANIFEST_FILE, record)
-    return _assemble(record, verified, timed)
+    return _assemble(record, verified, repeated)
 
 
 def record_no_benchmarks(folder: Path) -> None:
     write_json(
         folder / BENCHMARKS_MANIFEST_FILE, BenchmarksManifest(has_benchmarks=False, host=describe_host())
     )
-    for name in _VERIFIED, _REPEATED:
+    for name in _VERIFIED, *_REPEATED:
         discard(folder / name / MANIFEST_FILE)
         discard_below(folder / name / MODULES_FOLDER)
 
 
 def require_room_for_bundle(folder: Path) -> None:
-    manifests = [folder / name / MANIFEST_FILE for name in (".", _VERIFIED, _REPEATED)]
+    manifests = [folder / name / MANIFEST_FILE for name in (".", _VERIFIED, *_REPEATED)]
     require_free(folder / BENCHMARKS_MANIFEST_FILE, *manifests)
 
 
@@ -95,10 +102,13 @@ def open_benchmarks(folder: Path) -> BenchmarkBundle | None:
     record = read_stamped(folder / BENCHMARKS_MANIFEST_FILE, BenchmarksManifest, FORMAT, REBUILD)
     if not record.has_benchmarks:
         return None
-    verified = open_bundle(folder / _VERIFIED)
-    return _assemble(record, verified, open_bundle(folder / _REPEATED) if record.repeat > 1 else verified)
+    repeated = [open_bundle(folder / name) for name in _REPEATED[: len(record.repeats)]]
+    return _assemble(record, open_bundle(folder / _VERIFIED), repeated)
 
 
-def _assemble(record: BenchmarksManifest, verified: Bundle, timed: Bundle) -> BenchmarkBundle:
-    modules = {entry.id: Timed(entry, timed.module_path(entry.module)) for entry in timed.manifest.entries}
-    return BenchmarkBundle(record, verified, modules)
+def _assemble(record: BenchmarksManifest, verified: Bundle, repeated: list[Bundle]) -> BenchmarkBundle:
+    timed = defaultdict(list)
+    for bundle, repeat in zip([verified, *repeated], [1, *record.repeats], strict=True):
+        for entry in bundle.manifest.entries:
+            timed[entry.id].append(Timed(entry, bundle.module_path(entry.module), repeat))
+    return BenchmarkBundle(record, verified, dict(timed))

@@ -1,12 +1,13 @@
 """Timing one benchmark with two IREEs, on this machine."""
 
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from matgate.bench.bundle import build_benchmarks
-from matgate.bench.sequential import SlowdownRule, judge_pairs
-from matgate.bench.subject import Subject
-from matgate.bench.timer import TimingFailed, time_in_alternation
+from matgate.bench.rounds import Series
+from matgate.bench.sequential import SlowdownRule, judge_pairs, wants_more
+from matgate.bench.subject import Subject, time_benchmarks
 from matgate.errors import NoVerdict
 from matgate.families.case import Case
 from matgate.pipeline.compiling import CompilingRun
@@ -14,10 +15,20 @@ from matgate.records.gate import Timing
 from matgate.records.parts import Pair
 
 
-def time_pairs(case_id: str, old: Subject, new: Subject, rule: SlowdownRule, compared: int) -> list[Pair]:
-    """Both must have been verified. Raises TimingFailed."""
-    with new.device_lock(), old.timer(case_id) as baseline, new.timer(case_id) as candidate:
-        return time_in_alternation(baseline, candidate, rule, compared)
+def time_pairs(
+    ids: list[str], old: Subject, new: Subject, rule: SlowdownRule, compared: int
+) -> Iterator[tuple[str, list[Pair], str]]:
+    """Each benchmark's pairs, once the rule has its answer or gives up, and why its timing broke off."""
+
+    def is_open(series: Series) -> bool:
+        return wants_more(_pairs_of(series), series.seconds, rule, compared)
+
+    for case_id, series in time_benchmarks([old, new], ids, is_open):
+        yield case_id, _pairs_of(series), series.problem
+
+
+def _pairs_of(series: Series) -> list[Pair]:
+    return [(baseline.seconds, candidate.seconds) for baseline, candidate in series.rounds]
 
 
 def compare_benchmark(
@@ -30,10 +41,10 @@ def compare_benchmark(
     with tempfile.TemporaryDirectory(prefix="matgate-") as folder:
         old = _verified(case, baseline, Path(folder, "baseline"))
         new = _verified(case, candidate, Path(folder, "candidate"))
-        try:
-            return judge_pairs(time_pairs(case.id, old, new, rule, compared=1), rule)
-        except TimingFailed as error:
-            raise NoVerdict(f"cannot time {case.id}: {error}") from None
+        [(_, pairs, problem)] = time_pairs([case.id], old, new, rule, compared=1)
+    if problem:
+        raise NoVerdict(f"cannot time {case.id}: {problem}")
+    return judge_pairs(pairs, rule)
 
 
 def _verified(case: Case, run: CompilingRun, folder: Path) -> Subject:

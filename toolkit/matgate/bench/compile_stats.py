@@ -1,7 +1,6 @@
 """Compile time, module size and dispatch count, of one function alone and never from the cache."""
 
 import json
-import resource
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ CONFIRMING_SAMPLES = 3
 def measure_compiling(
     builder: Builder, case: Case, earlier: CompileStats | None = None
 ) -> CompileStats | None:
-    """Compiles once, and adds that time to the `earlier` ones. No other child of ours may end meanwhile."""
+    """Compiles once, and adds that time to the `earlier` ones."""
     if earlier and earlier.is_long:
         return earlier
     unit = builder.recipe(case).unit
@@ -28,22 +27,14 @@ def measure_compiling(
         dump = "--iree-scheduling-dump-statistics"
         flags = merge_flags(unit.flags, [f"{dump}-format=json", f"{dump}-file={report}"])
         unit = replace(unit, flags=flags, evidence=())
-        before = _children_seconds()
         compilation = compile_units(children, builder.compiler, [unit], builder.time_limit, threads=False)
-        seconds = round(_children_seconds() - before, 4)
         if not compilation.module:
             return earlier
         return CompileStats(
-            samples=(*(earlier.samples if earlier else ()), seconds),
+            samples=(*(earlier.samples if earlier else ()), round(compilation.cpu_seconds, 4)),
             module_bytes=len(compilation.module),
             dispatches=_count_dispatches(report),
         )
-
-
-def _children_seconds() -> float:
-    """CPU time, which a busy neighbour hardly changes."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def _count_dispatches(report: Path) -> int | None:

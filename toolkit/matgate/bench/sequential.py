@@ -8,13 +8,22 @@ a chance of at most `risk`, however often it is looked at, so sampling may stop 
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 from matgate.records.gate import Answer, Timing
 from matgate.records.parts import Pair
 
 _FALSE_NEWS = 0.02  # A speed-up decides nothing, so it is told on less evidence.
+
+
+class Tighter(NamedTuple):
+    """Thresholds for a quiet device. They do not hold for short kernels, which vary between processes."""
+
+    ignore: float
+    catch: float
+    from_seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +36,13 @@ class SlowdownRule:
     false_pass: float  # The chance that a slowdown of `catch` passes.
     max_pairs: int
     max_seconds: float
+    tighter: Tighter | None = None
 
 
 def judge_pairs(pairs: Sequence[Pair], rule: SlowdownRule, compared: int = 1) -> Timing:
     """`compared` counts the benchmarks that share the chance of a wrong block."""
+    if rule.tighter and statistics.median(map(min, pairs)) >= rule.tighter.from_seconds:
+        rule = replace(rule, ignore=rule.tighter.ignore, catch=rule.tighter.catch)
     ratios = sorted(candidate / baseline for baseline, candidate in pairs)
     for_block = _majority(len(ratios), rule.false_block / compared)
     # A wrong pass needs the slow benchmark itself to pass, so other benchmarks do not add to that risk.

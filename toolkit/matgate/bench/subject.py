@@ -1,28 +1,23 @@
 """One IREE's built benchmarks on this machine's device: verifying them, and setting up their timers."""
 
-import itertools
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from matgate.bench.bundle import BenchmarkBundle
-from matgate.bench.timer import Timer, TimingFailed
-from matgate.devices.tools import write_tool_inputs
-from matgate.execute.buffers import argument_buffers
+from matgate.bench.inputs import InputFiles
+from matgate.bench.rounds import Series, Stand, time_in_rounds
+from matgate.bench.sessions import Sessions, SessionTimer
+from matgate.bench.timer import Timer, TimingFailed, ToolTimer
+from matgate.execute.messages import OpenRequest
 from matgate.execute.programs import program_of
 from matgate.files import locked
-from matgate.graphs.graph import Graph, Program
-from matgate.oracle.inputs import Inputs
-from matgate.oracle.numbers import Array, dtype
-from matgate.oracle.plans.calls import PlannedCalls
-from matgate.oracle.plans.for_files import calls_of_file, ordinary_calls
+from matgate.graphs.graph import Graph
+from matgate.host import foreign_architecture
 from matgate.pipeline.runs import BundleRun, Run
-
-_POOL = 65_537  # Values that are drawn and then repeated. A prime, so that rows differ.
 
 
 @dataclass(frozen=True)
@@ -42,12 +37,16 @@ class Subject:
         return self.run.settings.device or self.built.verified.manifest.driver
 
     @property
+    def driver(self) -> str:
+        return self.device.partition(":")[0]
+
+    @property
     def on_cpu(self) -> bool:
         return self.built.verified.manifest.hardware == "cpu"
 
     def graph(self, case_id: str) -> Graph | None:
         """None for a file that cannot be read, or did not compile."""
-        entry, module = self.built.timed[case_id]
+        entry, module, _ = self.built.timed[case_id][0]
         if "file" in entry.axes and not (entry.file and entry.file.program):
             return None
         return program_of(entry, module).graph
@@ -55,51 +54,63 @@ class Subject:
     @contextmanager
     def device_lock(self) -> Iterator[None]:
         """Waits until no other matgate is timing with this driver. One device can have several URIs."""
-        driver = "local" if self.on_cpu else self.device.partition(":")[0]
+        driver = "local" if self.on_cpu else self.driver
         with locked(Path(tempfile.gettempdir(), f"matgate-timing-{driver}"), wait=True):
             yield
 
+    def groups_of(self, ids: list[str]) -> list[list[str]]:
+        """Those that are timed together, with their inputs all on the disk at once."""
+        return [ids] if self._has_sessions else [[case_id] for case_id in ids]
+
     @contextmanager
-    def timer(self, case_id: str) -> Iterator[Timer]:
-        entry, module = self.built.timed[case_id]
+    def stand(self, inputs: InputFiles) -> Iterator[Stand]:
         runtime, settings = self.run.toolchain.runtime, self.run.settings
-        if not runtime or not runtime.benchmark_module:
-            raise TimingFailed("this IREE has no iree-benchmark-module")
-        if not entry.module:
-            problem = entry.compiling.headline
-            raise TimingFailed(f"the build that repeats its dispatches did not compile: {problem}")
-        with tempfile.TemporaryDirectory(prefix="matgate-") as name:
-            arguments = argument_buffers(dense_inputs(program_of(entry, module)))
-            command = (
-                str(runtime.benchmark_module),
-                *settings.run_flags,
-                f"--device={self.device}",
-                f"--module={module}",
-                f"--function={entry.function}",
-                *write_tool_inputs(arguments, Path(name)),
-            )
-            yield Timer(command, Path(name), self.built.record.repeat, settings.timeout)
+        assert runtime
+        with ExitStack() as resources:
+            if self._has_sessions:
+                sessions = Sessions(
+                    OpenRequest(runtime, self.device, settings.run_flags), settings.cores, resources
+                )
+                yield Stand(partial(self._timers, inputs, sessions), sessions.renew)
+            else:
+                yield Stand(partial(self._timers, inputs, None))
+
+    @property
+    def _has_sessions(self) -> bool:
+        runtime = self.run.toolchain.runtime
+        return not self.on_cpu and bool(runtime and runtime.bindings)
+
+    def _timers(self, inputs: InputFiles, sessions: Sessions | None, case_id: str) -> list[Timer]:
+        runtime, settings = self.run.toolchain.runtime, self.run.settings
+        plain, *_ = builds = self.built.timed[case_id]
+        if foreign_architecture(self.built.verified.manifest.needs.get(plain.entry.module, [])):
+            raise TimingFailed("an emulated run is never timed")
+        stored = inputs.stored(plain)
+        timers: list[Timer] = []
+        for entry, module, repeat in builds:
+            if not entry.module:
+                problem = entry.compiling.headline
+                raise TimingFailed(f"the build that repeats its dispatches did not compile: {problem}")
+            if sessions:
+                timers.append(
+                    SessionTimer(sessions, module, entry.function, stored.buffers, repeat, settings.timeout)
+                )
+                continue
+            if not runtime or not runtime.benchmark_module:
+                raise TimingFailed("this IREE has no iree-benchmark-module")
+            tool = str(runtime.benchmark_module), *settings.run_flags, f"--device={self.device}"
+            command = *tool, f"--module={module}", f"--function={entry.function}", *stored.flags
+            timers.append(ToolTimer(command, stored.folder, repeat, settings.timeout))
+        return timers
 
 
-def dense_inputs(program: Program) -> Inputs:
-    """No zeros and no subnormals. The oracle's data can be mostly zeros, on which hardware runs faster."""
-    if program.is_from_file:
-        return next(
-            itertools.chain(() if program.recorded else ordinary_calls(program), calls_of_file(program, 0))
-        )
-    if not program.is_one_product:
-        return PlannedCalls(program, allowance=0).real_call()
-    graph = program.graph
-    scales = [scale for step in graph.contractions for scale in step.scales]
-    generator = np.random.default_rng(program.seed)
-    values = {}
-    for tensor in graph.arguments:
-        element = tensor.element
-        if element.is_integer:
-            pool: Array = generator.integers(1, 2 ** min(element.precision, 62), _POOL)
-        else:
-            pool = generator.uniform(0.5, 1.5, _POOL)
-        if element.kind != "unsigned" and tensor not in scales:
-            pool *= generator.choice((-1, 1), _POOL)
-        values[tensor.name] = np.resize(pool.astype(dtype(element)), tensor.shape)
-    return Inputs(graph, values)
+def time_benchmarks(
+    subjects: Sequence[Subject], ids: list[str], wants_more: Callable[[Series], bool]
+) -> Iterator[tuple[str, Series]]:
+    """Each must have been verified with all of them."""
+    for group in subjects[-1].groups_of(ids):
+        with ExitStack() as stack:
+            stack.enter_context(subjects[-1].device_lock())
+            inputs = InputFiles(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="matgate-"))))
+            stands = [stack.enter_context(subject.stand(inputs)) for subject in subjects]
+            yield from time_in_rounds(stands, group, wants_more)

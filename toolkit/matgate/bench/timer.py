@@ -1,16 +1,13 @@
-"""Samples of one function's time, each from a fresh `iree-benchmark-module` process."""
+"""One sample of a function's time, and how many calls it is made of."""
 
 import json
 import math
-import random
-import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from matgate import processes
-from matgate.bench.sequential import SlowdownRule, wants_more
 from matgate.records.benchmarks import Sample
-from matgate.records.parts import Pair
 
 # Many short processes beat a few long ones: each process has a speed of its own, from where its memory lies.
 _SAMPLE_SECONDS = 0.02
@@ -30,11 +27,22 @@ class Pace:
     repetitions: int
 
 
+class Timer(Protocol):
+    @property
+    def repeat(self) -> int:
+        """How often the module repeats each dispatch in one call."""
+
+    def sample(self, pace: Pace) -> Sample:
+        """Raises `TimingFailed`."""
+
+
 @dataclass(frozen=True)
-class Timer:
+class ToolTimer:
+    """Each sample is a fresh `iree-benchmark-module` process."""
+
     command: tuple[str, ...]  # The tool, with its module, function, device and inputs.
     folder: Path  # Where the inputs are.
-    repeat: int  # How often the module repeats each dispatch in one call.
+    repeat: int
     timeout: float  # For one call, in seconds.
 
     def sample(self, pace: Pace) -> Sample:
@@ -52,9 +60,12 @@ class Timer:
             ending = processes.describe_exit(finished.returncode)
             said = finished.stderr.strip().partition("\n")[0][:500]
             raise TimingFailed(f"iree-benchmark-module ended with {ending}: {said}")
-        repetitions = sorted(_read_repetitions(finished.stdout), key=lambda sample: sample.seconds)
-        # Noise only adds time, but the very quickest repetition is a matter of luck among threads.
-        return repetitions[(len(repetitions) - 1) // 8]
+        return one_of_the_quickest(_read_repetitions(finished.stdout))
+
+
+def one_of_the_quickest(repetitions: list[Sample]) -> Sample:
+    """Noise only adds time, but the very quickest repetition is a matter of luck among threads."""
+    return sorted(repetitions, key=lambda sample: sample.seconds)[(len(repetitions) - 1) // 8]
 
 
 def find_pace(*timers: Timer) -> Pace:
@@ -63,24 +74,6 @@ def find_pace(*timers: Timer) -> Pace:
     iterations = math.ceil(_SHORTEST_REPETITION / call)
     fewest = next(count for longest, count in _FEWEST_REPETITIONS.items() if call <= longest)
     return Pace(iterations, max(fewest, round(_SAMPLE_SECONDS / (call * iterations))))
-
-
-def time_alone(timer: Timer, count: int) -> tuple[Sample, ...]:
-    pace = find_pace(timer)
-    return tuple(timer.sample(pace) for _ in range(count))
-
-
-def time_in_alternation(baseline: Timer, candidate: Timer, rule: SlowdownRule, compared: int) -> list[Pair]:
-    """Takes pairs until the rule has its answer, or gives up."""
-    pace = find_pace(baseline, candidate)
-    timers = baseline, candidate
-    pairs: list[Pair] = []
-    started = time.monotonic()
-    while wants_more(pairs, time.monotonic() - started, rule, compared):
-        # A coin picks who goes first, so that no drift or rhythm of the machine can favour one side.
-        seconds = {side: timers[side].sample(pace).seconds for side in random.sample((0, 1), 2)}
-        pairs.append((seconds[0], seconds[1]))
-    return pairs
 
 
 def _read_repetitions(output: str) -> list[Sample]:

@@ -1,10 +1,13 @@
 """From cases to a bundle."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import structs
 
 from matgate.bundles.batching import compile_batch, make_batches
 from matgate.bundles.cache import CompileCache
@@ -66,45 +69,19 @@ class Builder:
     ) -> Bundle:
         """Functions that are `likely_to_fail` are compiled alone, which spares their batches."""
         require_free(folder / MANIFEST_FILE)
-        canary = canary_recipe(self.runner, self.compiler.version, self.settings.flags)
-        recipes = [self.recipe(case) for case in cases]
-        self._for_each_file(recipes, lambda recipe: recipe.without_compiling)
-        wanted = [recipe for recipe in (canary, *recipes) if not recipe.without_compiling]
-        # Functions of the same types share dispatches and microkernels, and tend to fail together.
-        wanted.sort(key=lambda recipe: recipe.case.types)
-        units = list(dict.fromkeys(recipe.unit for recipe in wanted))
-        alone = {recipe.unit for recipe in wanted if self.settings.alone or likely_to_fail(recipe.case)}
-
-        names: dict[bytes, str] = {}
-        compiled = {}
-        for unit, compilation in self.compile(units, alone | {canary.unit}, progress):
-            compiled[unit] = compilation
-            if compilation.module and compilation.module not in names:
-                names[compilation.module] = digest(compilation.module)
-                write(module_path(folder, names[compilation.module]), compilation.module)
-
-        runnable = [
-            recipe for recipe in wanted if compiled[recipe.unit].module and not self.settings.compile_only
-        ]
-        self._for_each_file(runnable, lambda recipe: recipe.can_be_run)
-        manifest = Manifest(
-            runner=self.runner.label,
-            driver=self.runner.driver,
-            hardware=self.runner.hardware,
-            iree=self.iree,
-            fingerprint=self.fingerprint,
-            flags=self.settings.flags,
+        parts = [part.manifest for part in self.build_in_parts(cases, folder, progress, likely_to_fail)]
+        entries = {entry.id: entry for part in parts for entry in part.entries}
+        manifest = structs.replace(
+            parts[0],
             selection=selection or select_all(cases),
-            canary=_built_case(canary, compiled, names, folder),
-            cpu_features=target_features(compiled[canary.unit].module or b""),
             named_files=files_named_by(cases),
             carried=carried or {},
-            needs={name: features_needed_by(module) for module, name in names.items()},
-            entries=[_built_case(recipe, compiled, names, folder) for recipe in recipes],
+            needs={name: features for part in parts for name, features in part.needs.items()},
+            entries=[entries[case.id] for case in cases],
         )
         # Until this moment an earlier bundle in the folder is whole, and from it on the new one is.
         write_json(folder / MANIFEST_FILE, manifest)
-        wanted_files = {module_path(folder, name) for name in names.values()}
+        wanted_files = {module_path(folder, name) for name in manifest.needs}
         for entry in manifest.entries:
             wanted_files |= {
                 data_path(folder / MODULES_FOLDER, name) for name in (entry.file.data if entry.file else ())
@@ -112,6 +89,54 @@ class Builder:
         for path in set(folder.glob(f"{MODULES_FOLDER}/*")) - wanted_files:
             discard(path)
         return Bundle(folder.absolute(), manifest)
+
+    def build_in_parts(
+        self, cases: list[Case], folder: Path, progress: Progress, likely_to_fail: Callable[[Case], bool]
+    ) -> Generator[Bundle, None, None]:
+        """Each has the cases that have just become ready, and no manifest file. Compiling goes on."""
+        canary = canary_recipe(self.runner, self.compiler.version, self.settings.flags)
+        [[(_, compilation)]] = self.compile([canary.unit], {canary.unit}, SILENT)
+        modules = _Modules(folder)
+        empty = Manifest(
+            runner=self.runner.label,
+            driver=self.runner.driver,
+            hardware=self.runner.hardware,
+            launcher=self.runner.launcher,
+            iree=self.iree,
+            fingerprint=self.fingerprint,
+            flags=self.settings.flags,
+            selection=select_all([]),
+            canary=_built_case(canary, compilation, modules),
+            cpu_features=target_features(compilation.module or b""),
+            named_files=[],
+            carried={},
+            needs=modules.needs,
+            entries=[],
+        )
+        recipes = [self.recipe(case) for case in cases]
+        self._for_each_file(recipes, lambda recipe: recipe.without_compiling)
+        entries = [
+            BuiltCase(id=recipe.case.id, axes=recipe.case.stored, compiling=outcome)
+            for recipe in recipes
+            if (outcome := recipe.without_compiling)
+        ]
+        yield Bundle(folder.absolute(), structs.replace(empty, entries=entries))
+
+        # Functions of the same types share dispatches and microkernels, and tend to fail together.
+        wanted = sorted(
+            (each for each in recipes if not each.without_compiling), key=lambda each: each.case.types
+        )
+        sharing: dict[CompileUnit, list[Recipe]] = defaultdict(list)
+        for recipe in wanted:
+            sharing[recipe.unit].append(recipe)
+        alone = {recipe.unit for recipe in wanted if self.settings.alone or likely_to_fail(recipe.case)}
+        for compilations in self.compile(list(sharing), alone, progress):
+            ready = [(recipe, compilation) for unit, compilation in compilations for recipe in sharing[unit]]
+            if not self.settings.compile_only:
+                runnable = [recipe for recipe, compilation in ready if compilation.module]
+                self._for_each_file(runnable, lambda recipe: recipe.can_be_run)
+            entries = [_built_case(recipe, compilation, modules) for recipe, compilation in ready]
+            yield Bundle(folder.absolute(), structs.replace(empty, entries=entries))
 
     def _for_each_file(self, recipes: list[Recipe], work: Callable[[Recipe], object]) -> None:
         """Each takes a few calls of the compiler. The variants of one file share them."""
@@ -136,7 +161,7 @@ class Builder:
         if self.runner.hardware != "cpu":
             return self
         canary = canary_recipe(self.runner, self.compiler.version, ()).unit
-        [(_, compilation)] = self.compile([canary], {canary}, SILENT)
+        [[(_, compilation)]] = self.compile([canary], {canary}, SILENT)
         module = compilation.module or b""
         if not masked_features(module):
             return self
@@ -147,30 +172,31 @@ class Builder:
 
     def compile(
         self, units: list[CompileUnit], alone: set[CompileUnit], progress: Progress
-    ) -> Iterator[tuple[CompileUnit, Compilation]]:
-        """From the cache, or else in batches and on all cores."""
+    ) -> Iterator[list[tuple[CompileUnit, Compilation]]]:
+        """In batches and on all cores. It gives what is cached first, and then whatever has finished."""
         settings = self.settings
         cache = CompileCache(settings.cache, self.compiler.fingerprint, settings.alone)
-        missing = []
-        for unit in units:
-            cached = None if settings.fresh else cache.get(unit)
-            if cached:
-                yield unit, cached
-            else:
-                missing.append(unit)
-        if not missing:
-            return
+        found = {unit: None if settings.fresh else cache.get(unit) for unit in units}
+        missing = [unit for unit in units if not found[unit]]
         batches = make_batches(missing, settings.cores, alone)
-        progress.begin("compiling", len(missing))
+        if missing:
+            progress.begin("compiling", len(missing))
         # The children go first on leaving, which ends the threads that wait for them.
         with ThreadPoolExecutor(settings.cores) as pool, Children() as children:
             compile_together = partial(self._compile_together, children, len(batches) < settings.cores)
-            futures = [pool.submit(compile_batch, batch, compile_together) for batch in batches]
-            for future in as_completed(futures):
-                compilations = future.result()
+
+            def compile_and_keep(batch: list[CompileUnit]) -> dict[CompileUnit, Compilation]:
+                compilations = compile_batch(batch, compile_together)
                 cache.put(compilations)
                 progress.advance(len(compilations))
-                yield from compilations.items()
+                return compilations
+
+            waiting = {pool.submit(compile_and_keep, batch) for batch in batches}
+            if cached := [(unit, compilation) for unit, compilation in found.items() if compilation]:
+                yield cached
+            while waiting:
+                finished, waiting = wait(waiting, return_when=FIRST_COMPLETED)
+                yield [pair for future in finished for pair in future.result().items()]
 
     @property
     def time_limit(self) -> float:
@@ -186,24 +212,34 @@ class Builder:
         return compilation
 
 
-def _built_case(
-    recipe: Recipe, compiled: dict[CompileUnit, Compilation], names: dict[bytes, str], folder: Path
-) -> BuiltCase:
-    case = recipe.case
-    if recipe.without_compiling:
-        return BuiltCase(id=case.id, axes=case.stored, compiling=recipe.without_compiling)
-    compilation = compiled[recipe.unit]
+class _Modules:
+    """Writes each into a bundle's folder, once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.needs: dict[str, list[str]] = {}
+        self._names: dict[bytes, str] = {}
+
+    def name_of(self, module: bytes) -> str:
+        if module not in self._names:
+            self._names[module] = name = digest(module)
+            self.needs[name] = features_needed_by(module)
+            write(module_path(self.folder, name), module)
+        return self._names[module]
+
+
+def _built_case(recipe: Recipe, compilation: Compilation, modules: _Modules) -> BuiltCase:
     return BuiltCase(
-        id=case.id,
-        axes=case.stored,
+        id=recipe.case.id,
+        axes=recipe.case.stored,
         compiling=compilation.observation,
         compile_seconds=round(compilation.seconds, 4),
         function=recipe.unit.function.name,
-        module=names[compilation.module] if compilation.module else "",
+        module=modules.name_of(compilation.module) if compilation.module else "",
         constants=digest_constants(recipe.constants),
         allowance=recipe.allowance,
         cpu_features=recipe.variant.cpu_features,
-        file=recipe.carry(folder / MODULES_FOLDER) if compilation.module else None,
+        file=recipe.carry(modules.folder / MODULES_FOLDER) if compilation.module else None,
     )
 
 

@@ -25,6 +25,7 @@ class Compilation:
     observation: Observation
     seconds: float = 0.0
     module: bytes | None = None
+    cpu_seconds: float = 0.0  # Of one that gave a module. A busy neighbour hardly changes it.
     repeatable: bool = True  # The same call would end the same way, so it may be cached.
     flag_rejected: bool = False
     suspects: list[CompileUnit] = field(default_factory=list)  # Those whose lines the diagnostics name.
@@ -54,8 +55,10 @@ def compile_units(
                 return _error("the compiler reported success, but wrote no module")
             if missing := missing_evidence(first.evidence, dumps):
                 # The module is kept and run, since a wrong answer matters more than the path to it.
-                return Compilation(failed_at("evidence", missing), finished.seconds, module)
-            return Compilation(COMPILED, finished.seconds, module)
+                return Compilation(
+                    failed_at("evidence", missing), finished.seconds, module, finished.cpu_seconds
+                )
+            return Compilation(COMPILED, finished.seconds, module, finished.cpu_seconds)
         if mishap := _mishap(finished, compiler, timeout):
             return mishap
         message = _summarise(replace(finished, stderr=finished.stderr.replace(f"{name}/", "")))

@@ -49,6 +49,10 @@ def _shard(text: str | tuple[int, int]) -> tuple[int, int]:
     return int(index), int(count)
 
 
+def _words(text: str | tuple[str, ...]) -> tuple[str, ...]:
+    return text if isinstance(text, tuple) else tuple(shlex.split(text))
+
+
 def _remember_axis(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> None:
     axes = context.params.setdefault("axes", {})
     if values:
@@ -199,6 +203,13 @@ _RUNNING = (
     click.option("--device", metavar="URI", help="The device. Default: all of the runner's driver."),
     click.option(
         "--run-flag", "run_flags", type=parse_flag, metavar="FLAG", multiple=True, help="A runtime flag."
+    ),
+    click.option(
+        "--launcher",
+        type=_words,
+        default="",
+        metavar="COMMAND",
+        help="An emulator, such as qemu-aarch64, for code that is for another architecture.",
     ),
     _seconds("--timeout", Settings.timeout, "The time limit for one call."),
     click.option("--repeat", type=click.IntRange(1), default=1, help="Checks of each case, to expose races."),

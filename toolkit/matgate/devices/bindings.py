@@ -3,7 +3,7 @@
 import ctypes
 import importlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -65,14 +65,7 @@ class BindingsDevice:
         sizes = [content.size for content in contents]
         uploaded = [self._upload(content) for content in contents]
         del contents  # A large case would be in memory once more.
-        passed, returned = iree.VmVariantList(len(arguments)), iree.VmVariantList(1)
-        for argument, buffer in zip(arguments, uploaded, strict=True):
-            if not argument.is_scalar:
-                passed.push_ref(iree.HalBufferView(buffer, argument.shape, self._type_code(argument.element)))
-            elif isinstance(argument.number, float):
-                passed.push_float(argument.number)
-            else:
-                passed.push_int(argument.number)
+        passed, returned = self._passed(arguments, uploaded), iree.VmVariantList(1)
         try:
             context, loaded = self._load(module)
             context.invoke(loaded.lookup_function(function), passed, returned)
@@ -81,6 +74,26 @@ class BindingsDevice:
             self._loaded = None
             raise IreeFailed(str(error)) from None
         return Reply(results, list(map(self._download, uploaded, sizes)) if read_back else [])
+
+    def prepared_call(self, module: Path, function: str, arguments: Sequence[Buffer]) -> Callable[[], object]:
+        """For timing: it returns when the device has finished, and reads nothing back."""
+        passed = self._passed(arguments, [self._upload(argument.octets) for argument in arguments])
+        context, loaded = self._load(module)
+        entry = loaded.lookup_function(function)
+        return lambda: context.invoke(entry, passed, self._iree.VmVariantList(1))
+
+    def _passed(self, arguments: Sequence[Buffer], uploaded: list[Any]) -> Any:
+        passed = self._iree.VmVariantList(len(arguments))
+        for argument, buffer in zip(arguments, uploaded, strict=True):
+            if not argument.is_scalar:
+                passed.push_ref(
+                    self._iree.HalBufferView(buffer, argument.shape, self._type_code(argument.element))
+                )
+            elif isinstance(argument.number, float):
+                passed.push_float(argument.number)
+            else:
+                passed.push_int(argument.number)
+        return passed
 
     def _read_result(self, returned: Any, index: int, scrub: bool) -> Buffer:
         if isinstance(number := returned.get_variant(index), int | float):

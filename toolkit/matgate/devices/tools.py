@@ -1,6 +1,7 @@
 """A device through `iree-run-module`, for builds without Python bindings, and inputs for IREE's tools."""
 
 import math
+import os
 import re
 import subprocess
 import tempfile
@@ -66,8 +67,14 @@ def _tool_name(carrier: Element) -> str:
 
 
 class ToolDevice:
-    def __init__(self, run_module: Path, uri: str, flags: tuple[str, ...]) -> None:
-        self._command = [str(run_module), *flags]
+    def __init__(
+        self, run_module: Path, uri: str, flags: tuple[str, ...], launcher: tuple[str, ...] = ()
+    ) -> None:
+        self._command = [*launcher, str(run_module), *flags]
+        # Where Debian and Ubuntu put another architecture's C library.
+        emulated = re.search(r"qemu-(\w+)", " ".join(launcher))
+        libraries = {"QEMU_LD_PREFIX": f"/usr/{emulated[1]}-linux-gnu"} if emulated else {}
+        self._environment = libraries | dict(os.environ)
         self._uri = uri
         self._listing = self._run([f"--list_devices={uri.partition(':')[0]}"], None)
         if not self.siblings():
@@ -104,7 +111,12 @@ class ToolDevice:
     def _run(self, arguments: list[str], folder: Path | None) -> str:
         # A plain child: it shares the worker's process group and time limit.
         finished = subprocess.run(
-            [*self._command, *arguments], cwd=folder, capture_output=True, text=True, errors="replace"
+            [*self._command, *arguments],
+            cwd=folder,
+            env=self._environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
         )
         ending = f"iree-run-module ended with {describe_exit(finished.returncode)}"
         if killed_from_outside(finished.returncode) or "No space left" in finished.stderr:

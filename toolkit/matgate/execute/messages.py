@@ -12,6 +12,7 @@ class OpenRequest(Struct, frozen=True):
     runtime: Runtime
     uri: str
     run_flags: tuple[str, ...]
+    launcher: tuple[str, ...] = ()  # Only for a runtime without bindings.
 
 
 class Opened(Struct, frozen=True):
@@ -24,3 +25,20 @@ class CheckRequest(Struct, frozen=True, kw_only=True):
     hardware: Hardware
     repeat: int
     window: int
+
+
+class StoredBuffer(Struct, frozen=True):
+    element: str
+    shape: tuple[int, ...]
+    is_scalar: bool
+    path: Path  # Of its bytes.
+
+
+class TimeRequest(Struct, frozen=True):
+    """Its answer is a sample for each repetition, unless something goes wrong."""
+
+    module: Path
+    function: str
+    arguments: list[StoredBuffer]
+    iterations: int
+    repetitions: int

@@ -9,9 +9,10 @@ import time
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
-from matgate.execute.messages import CheckRequest, Opened, OpenRequest
+from matgate.execute.messages import CheckRequest, Opened, OpenRequest, TimeRequest
 from matgate.execute.stopwatch import STOPWATCH_BYTES, Stopwatch
 from matgate.processes import Children, describe_exit, killed_from_outside
+from matgate.records.benchmarks import Sample
 from matgate.records.observation import Observation, errored, failed_at
 
 _OPEN_SECONDS = 60
@@ -58,6 +59,14 @@ class Worker:
         assert isinstance(reply, Observation)
         return reply
 
+    def time(self, request: TimeRequest, timeout: float) -> list[Sample] | Observation:
+        if isinstance(opened := self.ready(), Observation):
+            return opened
+        self._send(request)
+        reply = self._receive(_ORACLE_SECONDS, timeout)
+        assert isinstance(reply, list | Observation)
+        return reply
+
     def stop(self) -> None:
         self._stopped = True
         self._resources.close()
@@ -83,7 +92,7 @@ class Worker:
             self._process = self._resources.enter_context(starting)
         self._send(self._request)
 
-    def _send(self, request: OpenRequest | CheckRequest) -> None:
+    def _send(self, request: OpenRequest | CheckRequest | TimeRequest) -> None:
         try:
             self._connection.send(request)
         except ConnectionError:

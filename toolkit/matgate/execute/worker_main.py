@@ -3,14 +3,20 @@
 import os
 import re
 import sys
+import time
 import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from matgate.devices.device import Device, IreeFailed, Unsupported
+import numpy as np
+
+from matgate.devices.device import Buffer, Device, IreeFailed, Unsupported
 from matgate.execute.checking import check_case
-from matgate.execute.messages import CheckRequest, Opened, OpenRequest
+from matgate.execute.messages import CheckRequest, Opened, OpenRequest, TimeRequest
 from matgate.execute.stopwatch import Stopwatch
 from matgate.families.table import load_case
+from matgate.graphs.elements import CARRIERS
+from matgate.records.benchmarks import Sample
 from matgate.records.observation import Observation, errored, failed_at, skipped
 
 _OUT_OF_MEMORY = re.compile(r"OUT_OF_MEMORY|OutOfMemory|RESOURCE_EXHAUSTED; (system|libc) allocator")
@@ -26,7 +32,11 @@ def serve(parent: Connection, stopwatch: Stopwatch) -> None:
         parent.send(errored(str(error)))
         return
     while True:
-        parent.send(_observe(parent.recv(), device, stopwatch))
+        request = parent.recv()
+        if isinstance(request, TimeRequest):
+            parent.send(_time(request, device, stopwatch))
+        else:
+            parent.send(_observe(request, device, stopwatch))
 
 
 def _open(request: OpenRequest) -> Device:
@@ -37,7 +47,7 @@ def _open(request: OpenRequest) -> Device:
     if request.runtime.run_module:
         from matgate.devices.tools import ToolDevice
 
-        return ToolDevice(request.runtime.run_module, request.uri, request.run_flags)
+        return ToolDevice(request.runtime.run_module, request.uri, request.run_flags, request.launcher)
     raise FileNotFoundError("this IREE has neither Python bindings nor iree-run-module")
 
 
@@ -53,6 +63,32 @@ def _observe(request: CheckRequest, device: Device, stopwatch: Stopwatch) -> Obs
         return errored(message) if is_large and _OUT_OF_MEMORY.search(message) else failed_at("run", message)
     except Exception as error:
         return errored(f"matgate could not check it: {error!r}\n{traceback.format_exc()}")
+
+
+def _time(request: TimeRequest, device: Device, stopwatch: Stopwatch) -> list[Sample] | Observation:
+    from matgate.devices.bindings import BindingsDevice
+
+    assert isinstance(device, BindingsDevice)
+    carriers = {carrier.name: carrier for carrier in CARRIERS}
+    arguments = [
+        Buffer(carriers[each.element], each.shape, np.fromfile(each.path, np.uint8), is_scalar=each.is_scalar)
+        for each in request.arguments
+    ]
+    try:
+        with stopwatch.in_iree():
+            call = device.prepared_call(request.module, request.function, arguments)
+            call()
+            return [_repetition(call, request.iterations) for _ in range(request.repetitions)]
+    except Exception as error:
+        return errored(str(error))
+
+
+def _repetition(call: Callable[[], object], iterations: int) -> Sample:
+    cpu_started, started = time.process_time(), time.perf_counter()
+    for _ in range(iterations):
+        call()
+    seconds = time.perf_counter() - started
+    return Sample(seconds / iterations, (time.process_time() - cpu_started) / iterations, iterations)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,9 @@ def compare_benchmarks(part: Part, policy: Policy) -> tuple[list[ComparedBenchma
         measured = part.comparison.benchmarks.get(new.id, Measured())
         timing = None
         if measured.pairs:
-            timing = judge_pairs(measured.pairs, policy.slowdown, candidate.selection.total)
+            timing = judge_pairs(
+                measured.pairs, policy.slowdown_for(candidate.runner), candidate.selection.total
+            )
         remarks: list[tuple[Kind, str]] = []
         if measured.problem:
             remarks.append(("error", measured.problem))

@@ -1,12 +1,12 @@
 """The gate's policy file: thresholds, required runners and waivers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from matgate.bench.sequential import SlowdownRule
+from matgate.bench.sequential import SlowdownRule, Tighter
 from matgate.cases.folder import SHIPPED, SuitesFolder
 from matgate.cases.runner import parse_positive, read_versions
 from matgate.cases.yaml_file import Node, each, read_yaml
@@ -17,6 +17,7 @@ from matgate.versions import VersionRange
 POLICY_FILE = "config/gate.yaml"
 _SECTIONS = {
     "slowdown": ("ignore", "catch", "false_block", "false_pass", "max_pairs", "max_seconds"),
+    "quiet": ("runners", "ignore", "catch", "from_ms"),
     "module_size": ("growth", "bytes"),
     "compile_time": ("growth", "seconds"),
 }
@@ -56,25 +57,35 @@ class Waiver:
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     slowdown: SlowdownRule
+    quiet_runners: tuple[str, ...]
+    tighter: Tighter
     module_size: Growth
     compile_time: Growth
     must_run: tuple[str, ...]
     must_compile: tuple[str, ...]
     waivers: tuple[Waiver, ...]
 
+    def slowdown_for(self, runner: str) -> SlowdownRule:
+        return replace(self.slowdown, tighter=self.tighter) if runner in self.quiet_runners else self.slowdown
+
 
 def read_policy(folder: SuitesFolder, path: Path | None = None) -> Policy:
     """From `path`, or else from the folder. What a file leaves out is as in the shipped one."""
     keys = [*_SECTIONS, "must_run", "must_compile", "waivers"]
     files = [read_yaml(file, keys) for file in (SHIPPED / POLICY_FILE, path or folder.find(POLICY_FILE))]
-    slowdown, size, time = (
+    slowdown, quiet, size, time = (
         {key: node for file in files if name in file for key, node in file[name].mapping(allowed).items()}
         for name, allowed in _SECTIONS.items()
     )
     # The two lists of runners are one statement, and a waiver is never inherited.
     runners = files[1] if {"must_run", "must_compile"} & set(files[1]) else files[0]
+    # Thresholds that a file gives for all runners are not undone by the shipped ones for quiet runners.
+    has_own_thresholds = "slowdown" in files[1] and {"ignore", "catch"} & set(files[1]["slowdown"].mapping())
+    is_overruled = has_own_thresholds and "quiet" not in files[1]
     return Policy(
         slowdown=_read_slowdown(slowdown),
+        quiet_runners=() if is_overruled else tuple(_read_runners(quiet, "runners", folder)),
+        tighter=Tighter(*_read_thresholds(quiet), quiet["from_ms"].parse(_number) / 1e3),
         module_size=Growth(size["growth"].parse(_percentage), size["bytes"].parse(_number)),
         compile_time=Growth(time["growth"].parse(_percentage), time["seconds"].parse(_number)),
         must_run=tuple(_read_runners(runners, "must_run", folder)),
@@ -83,17 +94,23 @@ def read_policy(folder: SuitesFolder, path: Path | None = None) -> Policy:
     )
 
 
+def _read_thresholds(fields: dict[str, Node]) -> tuple[float, float]:
+    ignore, catch = (fields[key].parse(_percentage) for key in ("ignore", "catch"))
+    if ignore >= catch:
+        raise fields["catch"].error(f"'catch' must be more than 'ignore', set at {fields['ignore'].place}")
+    return ignore, catch
+
+
 def _read_slowdown(fields: dict[str, Node]) -> SlowdownRule:
+    ignore, catch = _read_thresholds(fields)
     rule = SlowdownRule(
-        ignore=fields["ignore"].parse(_percentage),
-        catch=fields["catch"].parse(_percentage),
+        ignore=ignore,
+        catch=catch,
         false_block=fields["false_block"].parse(_risk),
         false_pass=fields["false_pass"].parse(_risk),
         max_pairs=fields["max_pairs"].parse(parse_positive),
         max_seconds=fields["max_seconds"].parse(_number),
     )
-    if rule.ignore >= rule.catch:
-        raise fields["catch"].error(f"'catch' must be more than 'ignore', set at {fields['ignore'].place}")
     if rule.max_pairs > _MOST_PAIRS:
         raise fields["max_pairs"].error(f"the limit is {_MOST_PAIRS} pairs")
     return rule

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,6 @@ from msgspec.structs import replace
 from matgate.bench.compare import time_pairs
 from matgate.bench.compile_stats import CONFIRMING_SAMPLES
 from matgate.bench.subject import Subject
-from matgate.bench.timer import TimingFailed
 from matgate.errors import NoVerdict
 from matgate.families.case import Case
 from matgate.families.table import load_case
@@ -126,17 +126,18 @@ class SideBySide:
         self.store.update(compiled_on=(old.built.record.host, new.built.record.host))
         before, after = self._record("benchmarks", old.verifier, new.verifier)
         self.progress.begin("comparing benchmarks", len(after.cases))
-        for was, now in zip(before.cases, after.cases, strict=True):
-            measured = Measured()
-            if did_compile(was) and did_compile(now):
-                measured = self._measure_compiling(load_case(now.axes))
-            if was.observed == now.observed == "pass":
-                try:
-                    pairs = time_pairs(now.id, old, new, self.policy.slowdown, after.selection.total)
-                    measured = replace(measured, pairs=tuple(pairs))
-                except TimingFailed as error:
-                    measured = replace(measured, problem=str(error))
-            self.store.update(benchmarks=self.store.comparison.benchmarks | {now.id: measured})
+        results = list(zip(before.cases, after.cases, strict=True))
+        compiled = [load_case(now.axes) for was, now in results if did_compile(was) and did_compile(now)]
+        with ThreadPoolExecutor(self.candidate.run.settings.cores) as pool:
+            measured = dict(
+                zip((case.id for case in compiled), pool.map(self._measure_compiling, compiled), strict=True)
+            )
+        self.store.update(benchmarks=measured)
+        right = [now.id for was, now in results if was.observed == now.observed == "pass"]
+        rule = self.policy.slowdown_for(after.runner)
+        for case_id, pairs, problem in time_pairs(right, old, new, rule, after.selection.total):
+            timed = replace(measured[case_id], pairs=() if problem else tuple(pairs), problem=problem)
+            self.store.update(benchmarks=self.store.comparison.benchmarks | {case_id: timed})
             self.progress.advance()
 
     def _measure_compiling(self, case: Case) -> Measured:

@@ -58,6 +58,11 @@ def install_release(requirement: str, part: Component, site: Path) -> None:
         raise NoVerdict(f"asked uv for {requirement} and got {version}. Do uv's settings override it?")
 
 
+def install_foreign(requirement: str, architecture: str, site: Path) -> None:
+    platform = f"--python-platform={architecture}-manylinux_2_28"
+    _uv("install", "--target", site, "--link-mode=copy", platform, requirement)
+
+
 def install_wheel(wheel: Path, site: Path) -> None:
     # Without uv's cache, which would keep every nightly beyond the reach of matgate's size limit.
     _uv("install", "--target", site, "--no-cache", "--no-config", "--no-index", wheel)

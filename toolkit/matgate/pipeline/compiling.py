@@ -1,9 +1,9 @@
 """A run that compiles its own cases: a build into a temporary bundle, and then a run of that."""
 
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,9 @@ from matgate.pipeline.runs import Origin, Run, Target, run_bundle
 from matgate.records.results import CaseResult
 from matgate.settings import SILENT, Progress
 
+_MANY_CASES = 500
+_FIRST_WAVE = 4
+
 
 @dataclass(frozen=True)
 class CompilingRun(Run):
@@ -30,7 +33,11 @@ class CompilingRun(Run):
     def origin(self) -> Origin:
         runner = self.runner
         return Origin(
-            runner=runner.label, driver=runner.driver, hardware=runner.hardware, flags=self.settings.flags
+            runner=runner.label,
+            driver=runner.driver,
+            hardware=runner.hardware,
+            flags=self.settings.flags,
+            launcher=runner.launcher,
         )
 
     @cached_property
@@ -55,16 +62,21 @@ class CompilingRun(Run):
         builder = self.builder  # This compiles the canary, while the workers start.
         if pool:
             pool.wait_for_devices()  # A missing device is found before any case is compiled.
+        progress.begin("compiling and running" if pool else "compiling", len(cases))
+        unloaded = defaultdict(list)
         with tempfile.TemporaryDirectory(prefix="matgate-") as name:
             hint = self.expectations.may_fail_to_compile
-            bundle = builder.build(cases, Path(name, "together"), progress=progress, likely_to_fail=hint)
-            modules = {entry.id: entry.module for entry in bundle.manifest.entries}
-            unloaded = defaultdict(list)
-            for result in run_bundle(bundle, cases, pool, progress, target):
-                if _failed_to_load(result) and not self.settings.alone:
-                    unloaded[modules[result.id]].append(result)
-                else:
-                    yield result
+            # Even writing the MLIR of a large suite takes seconds, so a few cases go ahead.
+            waves = [cases[:_FIRST_WAVE], cases[_FIRST_WAVE:]] if len(cases) > _MANY_CASES else [cases]
+            for wave in waves:
+                with closing(builder.build_in_parts(wave, Path(name, "together"), SILENT, hint)) as parts:
+                    for part in parts:
+                        modules = {entry.id: entry.module for entry in part.manifest.entries}
+                        for result in run_bundle(part, part.manifest.entries, pool, progress, target):
+                            if result.failed_to_load and not self.settings.alone:
+                                unloaded[modules[result.id]].append(result)
+                            else:
+                                yield result
             for module, results in unloaded.items():
                 forget_module(self.settings.cache, module)
                 yield from self._apart(results, pool, Path(name, "apart"))
@@ -73,11 +85,7 @@ class CompilingRun(Run):
         """One function can keep its whole module from loading, and must cost only its own cases."""
         cases = [load_case(result.axes) for result in results]
         bundle = self.with_settings(alone=True).builder.build(cases, folder)
-        again = list(run_bundle(bundle, cases, pool, SILENT, Target()))
-        if any(_failed_to_load(result) or result.observed == "error" for result in again):
+        again = list(run_bundle(bundle, bundle.manifest.entries, pool, SILENT, Target()))
+        if any(result.failed_to_load or result.observed == "error" for result in again):
             return again
         return [structs.replace(result, message=f"only in a batch: {result.message}") for result in results]
-
-
-def _failed_to_load(result: CaseResult) -> bool:
-    return result.stage == "run" and bool(re.search(r"(?i)creating (vm|run) context", result.message))

@@ -38,6 +38,7 @@ class Origin:
     driver: str
     hardware: Hardware
     flags: tuple[str, ...]
+    launcher: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,9 @@ class Run(ABC):
         with ExitStack() as stack:
             pool = None
             if not self.settings.compile_only:
-                assert self.toolchain.runtime
-                driver, hardware = self.origin.driver, self.origin.hardware
-                pool = Pool(self.toolchain.runtime, driver, hardware, self.settings, len(cases))
+                origin = self.origin
+                settings = replace(self.settings, launcher=self.settings.launcher or origin.launcher)
+                pool = Pool(self.toolchain, origin.driver, origin.hardware, settings, len(cases))
                 stack.enter_context(pool)
             target = Target()
             observed = stack.enter_context(closing(self._fitting(cases, pool, progress, target)))
@@ -102,6 +103,7 @@ class Run(ABC):
                 flags=self.origin.flags,
                 run_flags=settings.run_flags,
                 device=settings.device,
+                launcher=settings.launcher,
                 repeat=settings.repeat,
                 compile_only=settings.compile_only,
                 expectations=expectations,
@@ -135,8 +137,10 @@ class Run(ABC):
                         described = replace(target)
                         recorder.describe_target(target.device, target.cpu_features or [])
                     recorder.add(explained(result))
-                    if exit_first and opening.is_unexpected(result):
-                        break
+                    if opening.is_unexpected(result):
+                        progress.found(f"{result.outcome}: {result.id}")
+                        if exit_first:
+                            break
         finally:
             recorded = recorder.close()
         return recorded
@@ -165,7 +169,11 @@ class BundleRun(Run):
     def origin(self) -> Origin:
         manifest = self.bundle.manifest
         return Origin(
-            runner=manifest.runner, driver=manifest.driver, hardware=manifest.hardware, flags=manifest.flags
+            runner=manifest.runner,
+            driver=manifest.driver,
+            hardware=manifest.hardware,
+            flags=manifest.flags,
+            launcher=manifest.launcher,
         )
 
     def _describe_code(self, cases: list[Case]) -> tuple[str, object]:
@@ -177,20 +185,16 @@ class BundleRun(Run):
     ) -> Iterator[CaseResult]:
         if pool:
             pool.wait_for_devices()
-        return run_bundle(self.bundle, cases, pool, progress, target)
+        by_id = {entry.id: entry for entry in self.bundle.manifest.entries}
+        progress.begin("running", len(cases))
+        return run_bundle(self.bundle, [by_id[case.id] for case in cases], pool, progress, target)
 
 
 def run_bundle(
-    bundle: Bundle, cases: list[Case], pool: Pool | None, progress: Progress, target: Target
+    bundle: Bundle, entries: list[BuiltCase], pool: Pool | None, progress: Progress, target: Target
 ) -> Iterator[CaseResult]:
-    by_id = {entry.id: entry for entry in bundle.manifest.entries}
-    entries = [by_id[case.id] for case in cases]
     target.cpu_features = bundle.manifest.cpu_features
-    if not pool:
-        yield from map(result_of, entries)
-        return
-    progress.begin("running", len(entries))
-    for result in pool.run(bundle, entries):
+    for result in pool.run(bundle, entries) if pool else map(result_of, entries):
         progress.advance()
-        target.device = pool.device_name
+        target.device = pool.device_name if pool else None
         yield result

@@ -54,7 +54,7 @@ class Benchmark(Struct, frozen=True, kw_only=True):
     message: str = ""
     samples: tuple[Sample, ...] = ()
     compiled: CompileStats | None = None
-    blas_seconds: float | None = None  # NumPy's time on the same CPU, for the types that BLAS has.
+    blas_seconds: float | None = None  # On the same device: NumPy's time on a CPU, or the vendor's library's.
     warning: str = ""  # Set where it falls far below its aligned neighbour.
 
     @property
@@ -74,7 +74,7 @@ class Benchmark(Struct, frozen=True, kw_only=True):
 
     @property
     def blas_ratio(self) -> float | None:
-        """IREE's speed as a share of NumPy's: above 1 is faster."""
+        """IREE's speed as a share of the library's: above 1 is faster."""
         return self.blas_seconds / self.seconds if self.blas_seconds else None
 
 

@@ -15,7 +15,7 @@ from matgate.records.results import Host, StoredCase
 from matgate.records.selection import Selection
 from matgate.records.stamps import read_stamped
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST_FILE = "manifest.json"
 BENCHMARKS_MANIFEST_FILE = "benchmarks-manifest.json"
 MODULES_FOLDER = "modules"
@@ -87,6 +87,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     runner: str
     driver: str
     hardware: Hardware
+    launcher: tuple[str, ...] = ()  # Its runner's.
     iree: IreeInfo
     fingerprint: str
     flags: tuple[str, ...]
@@ -106,7 +107,7 @@ class BenchmarksManifest(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     has_benchmarks: bool
     host: Host  # Where the compile times were measured.
-    repeat: int = 1
+    repeats: tuple[int, ...] = ()  # Of the dispatches, in each further build.
     compiled: dict[str, CompileStats] = {}
 
 

@@ -58,6 +58,7 @@ def _case_words(results: Results, case: CaseResult, packages: dict[str, str | No
         **packages,
         "--suites": results.selection.source,
         "--device": options.device,
+        "--launcher": shlex.join(options.launcher),
         "--repeat": str(options.repeat) if options.repeat > 1 else None,
     }
     words += [word for name, value in named.items() if value for word in (name, value)]

@@ -33,6 +33,10 @@ class CaseResult(Observation, frozen=True):
     run_seconds: float = 0.0
 
     @property
+    def failed_to_load(self) -> bool:
+        return self.stage == "run" and bool(re.search(r"(?i)creating (vm|run) context", self.message))
+
+    @property
     def values_were_checked(self) -> bool:
         if self.stage == "evidence":
             return self.run_seconds > 0
@@ -52,6 +56,7 @@ class Options(Struct, frozen=True, kw_only=True):
     flags: tuple[str, ...] = ()
     run_flags: tuple[str, ...] = ()
     device: str | None = None
+    launcher: tuple[str, ...] = ()
     repeat: int = 1
     compile_only: bool = False
     expectations: bool = True

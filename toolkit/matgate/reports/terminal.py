@@ -22,7 +22,18 @@ _CASES_SHOWN = 5
 _LOG_SECONDS = 10
 
 
-class _LogLines(Progress):
+class _Telling(Progress):
+    """Names the first few failures as they come."""
+
+    _told = 0
+
+    def found(self, failure: str) -> None:
+        self._told += 1
+        if self._told <= _CASES_SHOWN:
+            print(as_plain_text(failure), file=sys.stderr, flush=True)
+
+
+class _LogLines(_Telling):
     def begin(self, phase: str, total: int) -> None:
         self._phase, self._total, self._done = phase, total, 0
         self._say()
@@ -37,7 +48,7 @@ class _LogLines(Progress):
         print(f"{self._phase}: {self._done} of {self._total}", file=sys.stderr, flush=True)
 
 
-class _Bars(Progress):
+class _Bars(_Telling):
     def __init__(self, bars: "rich.progress.Progress") -> None:
         self._bars = bars
 

@@ -1,5 +1,6 @@
 """The flags of a failing case, without those of its runner that change nothing for it."""
 
+import itertools
 from dataclasses import replace
 
 from matgate.bundles.recipe import canary_recipe
@@ -30,6 +31,6 @@ def _outcome(failure: Failure, flags: tuple[str, ...]) -> list[str]:
     if failure.result.stage == "compile":
         units.append(canary_recipe(builder.runner, failure.version, ()).unit)
     units = [replace(unit, flags=flags) for unit in units]
-    compiled = dict(builder.compile(units, set(units), SILENT))
+    compiled = dict(itertools.chain.from_iterable(builder.compile(units, set(units), SILENT)))
     outcomes = map(compiled.__getitem__, units)
     return [code_digest(each.module) if each.module else each.observation.cause for each in outcomes]

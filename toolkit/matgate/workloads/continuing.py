@@ -90,6 +90,7 @@ def _recall(previous: Results, order: Order) -> Order:
         flags=options.flags,
         run_flags=options.run_flags,
         device=options.device,
+        launcher=options.launcher,
         repeat=options.repeat,
         compile_only=options.compile_only,
     )
