@@ -55,3 +55,5 @@ jobs:
   smoke:
     name: smoke
     uses: ./.github/workflows/matmul.yml
+    with:
+      runs-on: '{"cpu": "ubuntu-24.04", "vulkan": "ubuntu-24.04"}'

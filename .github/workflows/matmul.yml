@@ -16,6 +16,10 @@ on:
         description: A package to compare with. It makes the run a release gate.
         type: string
         default: ""
+      against:
+        description: Outside a gate, a package to time each benchmark in pairs with. The report plots the ratio.
+        type: string
+        default: ""
       suites:
         description: Suite names, or paths in the calling repository, with spaces between them.
         type: string
@@ -100,6 +104,7 @@ jobs:
         env:
           MATGATE_IREE: ${{ inputs.wheels-artifact && 'matgate-wheels' || inputs.iree }}
           MATGATE_PLAN_BASELINE: ${{ inputs.baseline }}
+          MATGATE_PLAN_AGAINST: ${{ inputs.against }}
           MATGATE_PLAN_SUITES: ${{ inputs.suites }}
           MATGATE_PLAN_SOURCE: ${{ inputs.suites-from }}
           MATGATE_PLAN_RUNNERS: ${{ inputs.runners }}
@@ -180,6 +185,9 @@ jobs:
         with:
           name: ${{ inputs.name }}-bundles-${{ matrix.built_by }}
           path: work/matgate-out/job-bundles
+      # A hosted machine has no GPU, so a bundle that is sent there is for Mesa's software device.
+      - if: runner.environment == 'github-hosted' && !env.ACT
+        run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends mesa-vulkan-drivers libvulkan1
       - run: nox -f ../matgate/noxfile.py -s job -- "$JOB"
         env:
           JOB: ${{ matrix.job }}

@@ -51,6 +51,7 @@ jobs:
     with:
       name: ${{ matrix.name }}
       iree: ${{ matrix.channel }}
+      against: stable
       suites: ${{ vars.MATGATE_SUITES || 'full benchmarks' }}
       runners: ${{ vars.MATGATE_RUNNERS }}
       runs-on: ${{ vars.MATGATE_RUNS_ON }}

@@ -50,9 +50,9 @@ def test_the_matrix_and_the_filters_choose_cases(open_report, tmp_path):
     store(tmp_path / "run/cpu", cases)
     store(tmp_path / "run/gpu", [case(1, "compiled")], runner="gfx942", options=Options(compile_only=True))
     page = open_report(tmp_path / "run")
-    assert page.locator("#matrix td").all_inner_texts() == ["1 pass, 1 fail", "1 compiled", "1 fail", ""]
-    ids = page.locator("#cases code")
-    page.click("#matrix td.partly button")
+    assert page.locator("#matrix td").all_inner_texts() == ["1 pass, 1 xfail", "1 compiled", "1 fail", ""]
+    ids = page.locator("#cases summary code")
+    page.click("#matrix td.partly", position={"x": 2, "y": 2})
     assert ids.all_inner_texts() == ["2x4x4-f32_f32", "1x4x4-f32_f32"]
     page.fill("[name=words]", "SUCH 2x4")
     assert ids.all_inner_texts() == ["2x4x4-f32_f32"]
@@ -71,6 +71,44 @@ def test_a_failure_shows_its_text_its_command_and_its_picture(open_report, tmp_p
     assert (page.locator("img").count(), page.title()) == (0, "Fail: IREE 3.14.0")
 
 
+def test_views_and_cases_have_links_and_back_keeps_the_list_in_step(open_report, tmp_path):
+    page = open_report(store(tmp_path / "run", [*map(case, range(1, 300)), case(300, "fail", "no such op")]))
+    page.select_option("[name=outcome]", "pass")
+    page.type("[name=words]", "pass cpu 29")
+    filtered = page.url
+    assert page.inner_text("#count") == "13 of 300 cases"
+    page.click("#clear")
+    assert page.inner_text("#count") == "300 of 300 cases"
+    page.go_back()
+    assert (page.url, page.inner_text("#count")) == (filtered, "13 of 300 cases")
+    page.go_back()
+    assert (page.input_value("[name=words]"), page.inner_text("#count")) == ("", "299 of 300 cases")
+
+    page.goto(f"{filtered.partition('#')[0]}#runner=cpu&case=250x4x4-f32_f32")
+    page.reload()
+    assert page.inner_text("#cases details[open] .command") == "matgate run 250x4x4-f32_f32 --iree 3.14.0"
+
+
+def test_a_changed_case_is_reached_and_copied_by_keyboard_on_a_phone(open_report, tmp_path):
+    corner = Mismatch(wrong=1, total=6, rows=2, columns=3, picture=["000", "009"])
+    earlier = store(tmp_path / "1", [case(2)], day=1)
+    page = open_report(
+        store(tmp_path / "2", [case(2, "fail", "x" * 300, mismatch=corner)], day=2), "--earlier", earlier
+    )
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.inner_text("#date").startswith("2027-01-02")
+    page.focus(".changes li a")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#cases canvas")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.inner_text("#cases .copy") == "Copied"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.focus("[name=words]")
+    page.keyboard.press("Control+V")
+    assert page.input_value("[name=words]") == "matgate run 2x4x4-f32_f32 --iree 3.14.0"
+
+
 def test_trends_leave_out_times_from_another_machine(open_report, tmp_path):
     same = store_benchmark(tmp_path / "1", 0.002, day=1)
     other = store_benchmark(tmp_path / "2", 0.5, day=2, host=Host("box", "Linux", "Another CPU", 2))
@@ -80,6 +118,8 @@ def test_trends_leave_out_times_from_another_machine(open_report, tmp_path):
         "2027-01-01, IREE 3.14.0: 2 ms",
         "2027-01-03, IREE 3.14.0: 1 ms",
     ]
+    assert "0.50x" in page.inner_text(".benchmarks")
+    assert "from 2 ms to 1 ms" in page.inner_text(".benchmarks")
     assert page.locator(".bar").bounding_box()["width"] > 100
 
 

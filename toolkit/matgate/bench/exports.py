@@ -1,6 +1,7 @@
 """Benchmarks for other tools: Google Benchmark's rows, and github-action-benchmark's list."""
 
-from collections.abc import Iterator
+import statistics
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,12 @@ from matgate.files import write_json
 from matgate.records.benchmarks import BENCHMARKS_FILE, EXPORT_FILE, Benchmark, Benchmarks
 
 JsonObject = dict[str, Any]
+_AGGREGATES: dict[str, Callable[[list[float]], float]] = {
+    "mean": statistics.fmean,
+    "median": statistics.median,
+    "stddev": statistics.stdev,
+    "cv": lambda values: statistics.stdev(values) / (statistics.fmean(values) or 1),
+}
 
 
 def write_benchmarks(out: Path, run: Benchmarks) -> None:
@@ -35,17 +42,26 @@ def _google_rows(family: int, benchmark: Benchmark) -> Iterator[JsonObject]:
         "run_type": "iteration",
         "repetitions": len(benchmark.samples),
         "threads": 1,
-        "time_unit": "ms",
+        "time_unit": "ns",  # Its compare.py prints whole numbers.
     }
     # A benchmark without a time has no row: its tools would read a row's 0 ms as a record.
+    figures = {
+        "real_time": [sample.seconds * 1e9 for sample in benchmark.samples],
+        "cpu_time": [sample.cpu_seconds * 1e9 for sample in benchmark.samples],
+        "flops": [benchmark.operations / sample.seconds for sample in benchmark.samples],
+    }
     for index, sample in enumerate(benchmark.samples):
-        yield common | {
-            "repetition_index": index,
-            "iterations": sample.iterations,
-            "real_time": sample.seconds * 1e3,
-            "cpu_time": sample.cpu_seconds * 1e3,
-            "flops": benchmark.operations / sample.seconds,
+        own = {key: values[index] for key, values in figures.items()}
+        yield common | {"repetition_index": index, "iterations": sample.iterations} | own
+    for name, aggregate in _AGGREGATES.items() if benchmark.samples else ():
+        heading = {
+            "name": f"{benchmark.id}_{name}",
+            "run_type": "aggregate",
+            "aggregate_name": name,
+            "aggregate_unit": "percentage" if name == "cv" else "time",
+            "iterations": len(benchmark.samples),
         }
+        yield common | heading | {key: aggregate(values) for key, values in figures.items()}
 
 
 def _action_entry(run: Benchmarks, benchmark: Benchmark) -> JsonObject:

@@ -55,10 +55,11 @@ def judge_pairs(pairs: Sequence[Pair], rule: SlowdownRule, compared: int = 1) ->
         answer = "faster" if for_news and ratios[for_news - 1] < 1 / (1 + rule.catch) else "same"
     elif low is not None and low > 1 + rule.ignore:
         answer = "slower"
+    baseline_seconds = statistics.median(baseline for baseline, _ in pairs)
     return Timing(
         answer=answer,
-        baseline_seconds=statistics.median(baseline for baseline, _ in pairs),
-        candidate_seconds=statistics.median(candidate for _, candidate in pairs),
+        baseline_seconds=baseline_seconds,
+        candidate_seconds=baseline_seconds * statistics.median(ratios),
         ratio=statistics.median(ratios),
         low=low,
         high=high,

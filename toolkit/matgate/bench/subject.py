@@ -60,7 +60,7 @@ class Subject:
 
     def groups_of(self, ids: list[str]) -> list[list[str]]:
         """Those that are timed together, with their inputs all on the disk at once."""
-        return [ids] if self._has_sessions else [[case_id] for case_id in ids]
+        return [ids] if self._has_sessions and ids else [[case_id] for case_id in ids]
 
     @contextmanager
     def stand(self, inputs: InputFiles) -> Iterator[Stand]:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from matgate.families.case import DEFAULT_OP, DEFAULT_VARIANT, Case, Family, evidence_as_written, flags_digest
 from matgate.families.chains import steps_of
@@ -58,7 +58,12 @@ def value_of(case: Case, name: str) -> str | None:
     return None
 
 
-def matches(match: Match, case: Case) -> bool:
+def as_sets(match: Match) -> dict[str, frozenset[str]]:
+    """For matching many cases, since a match may list thousands of shapes."""
+    return {name: frozenset(values) for name, values in match.items()}
+
+
+def matches(match: Mapping[str, Collection[str]], case: Case) -> bool:
     for name, values in match.items():
         # Most names are axes, and every rule is tried on every case.
         fits = case.axes[name] in values if name in case.axes else _fits(case, name, match)
@@ -79,7 +84,7 @@ def size_fits(size: int, condition: str) -> bool:
     return _COMPARISONS[bound[1]](size, int(bound[2]))
 
 
-def _fits(case: Case, name: str, match: Match) -> bool:
+def _fits(case: Case, name: str, match: Mapping[str, Collection[str]]) -> bool:
     if name == OTHERS:
         defaults = defaults_of(case.family)
         return all(value_of(case, other) == defaults[other] for other in defaults.keys() - match)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from matgate.expectations.matching import Match, matches
+from matgate.expectations.matching import Match, as_sets, matches
 from matgate.families.case import Case
 from matgate.families.table import load_case
 from matgate.host import missing_features
@@ -38,14 +39,19 @@ class Rule:
     def fault(self) -> Hashable:
         """What stays when its versions, its exceptions or its answers change."""
         return (
-            frozenset((name, frozenset(values)) for name, values in self.match.items()),
+            frozenset(self._sets[0].items()),
             self.stage,
             self.message,
         )
 
     def describes(self, case: Case) -> bool:
         """Whether the case is of the kind that has the fault."""
-        return matches(self.match, case) and not any(matches(other, case) for other in self.unless)
+        match, *exceptions = self._sets
+        return matches(match, case) and not any(matches(other, case) for other in exceptions)
+
+    @cached_property
+    def _sets(self) -> list[dict[str, frozenset[str]]]:
+        return list(map(as_sets, [self.match, *self.unless]))
 
     def covers(self, case: Case) -> bool:
         """Whether the rule says that this very case fails."""

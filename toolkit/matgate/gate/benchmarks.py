@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from matgate.bench.sequential import judge_pairs
+from matgate.gate.cases import bisect_between
 from matgate.gate.policy import Policy
 from matgate.records.benchmarks import CompileStats
 from matgate.records.gate import ComparedBenchmark, Finding, Kind, Timing, finding
 from matgate.records.parts import Measured, Part
+from matgate.records.rerun import gate_command
 from matgate.records.results import CaseResult
 
 Remarks = Iterator[tuple[Kind, str]]
@@ -36,7 +38,12 @@ def compare_benchmarks(part: Part, policy: Policy) -> tuple[list[ComparedBenchma
             remarks += _judge_timing(timing)
         if did_compile(old) and did_compile(new):
             remarks += _judge_compiling(measured.baseline, measured.candidate, one_machine, policy)
-        findings += [finding(kind, text, runner=candidate.runner, id=new.id) for kind, text in remarks]
+        for kind, text in remarks:
+            rerun = gate_command(baseline, candidate, new.id)
+            bisect = bisect_between(baseline, candidate, new) if kind == "slowdown" else ""
+            findings.append(
+                finding(kind, text, runner=candidate.runner, id=new.id, rerun=rerun, bisect=bisect)
+            )
         rows.append(
             ComparedBenchmark(
                 runner=candidate.runner,
@@ -44,6 +51,7 @@ def compare_benchmarks(part: Part, policy: Policy) -> tuple[list[ComparedBenchma
                 timing=timing,
                 baseline=measured.baseline,
                 candidate=measured.candidate,
+                same_code=measured.same_code,
             )
         )
     return rows, findings
@@ -60,7 +68,8 @@ def _judge_timing(timing: Timing | None) -> Remarks:
     kinds: dict[str, Kind] = {"slower": "slowdown", "faster": "speedup", "open": "noise"}
     if kind := kinds.get(timing.answer):
         times = f"{timing.baseline_seconds * 1e3:.4g} ms to {timing.candidate_seconds * 1e3:.4g} ms"
-        yield kind, f"from {times}: {timing.ratio:.3f} times the baseline's time in {timing.pairs} pairs"
+        ratio = f"{timing.ratio:.3f} times the baseline's time ({timing.bounds})"
+        yield kind, f"from {times}: {ratio} in {timing.pairs} pairs"
 
 
 def _judge_compiling(

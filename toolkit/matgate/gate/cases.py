@@ -5,7 +5,7 @@ from typing import get_args
 
 from matgate.records.gate import Finding, Kind, finding
 from matgate.records.observation import COMPILE_STAGES, WRONG_ANSWER_STAGES, Mismatch, Stage
-from matgate.records.rerun import rerun_command
+from matgate.records.rerun import bisect_command, pinned_spec, rerun_command
 from matgate.records.results import CaseResult, Results
 
 _STAGES = get_args(Stage)
@@ -20,9 +20,21 @@ def case_findings(baseline: Results, candidate: Results) -> Iterator[Finding]:
         if old is None or new is None:
             yield finding("missing", f"no result with the {'candidate' if old else 'baseline'}", **where)
         elif kind := classify(old, new):
+            if new.observed in ("fail", "error"):
+                where["rerun"] = rerun_command(candidate, new, ignoring_rules=True)
             if new.observed == "fail":
-                where |= {"cause": f"{new.stage}: {new.cause}", "rerun": rerun_command(candidate, new)}
+                where["cause"] = f"{new.stage}: {new.cause}"
+            if new.observed == "fail" and old.observed in ("pass", "compiled"):
+                where["bisect"] = bisect_between(baseline, candidate, new)
             yield finding(kind, f"the candidate {_tell(new)}; the baseline {_tell(old)}", **where)
+
+
+def bisect_between(baseline: Results, candidate: Results, case: CaseResult) -> str:
+    """Empty unless the two differ in their packages alone."""
+    is_one_package = baseline.iree.compiler_name == candidate.iree.compiler_name
+    if is_one_package or baseline.options.flags != candidate.options.flags:
+        return ""
+    return bisect_command(candidate, case, pinned_spec(baseline.iree), pinned_spec(candidate.iree))
 
 
 def classify(old: CaseResult, new: CaseResult) -> Kind | None:

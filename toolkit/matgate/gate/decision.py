@@ -17,6 +17,7 @@ from matgate.records.gate import KINDS, Effect, Finding, Gate, RunnerSummary, Ve
 from matgate.records.parts import COMPARISON_FILE, Part, read_part
 
 UNFINISHED = Gate(verdict="inconclusive", reasons=["the gate did not finish"])
+_SAME_CODE = "both sides compile to the same code, so no flag or tuning spec of one side had any effect"
 
 
 def decide_alone(out: Path, policy: Policy) -> Gate:
@@ -54,6 +55,9 @@ def decide_on(parts: list[Part], policy: Policy, problems: Iterable[Finding] = (
         rows, found = compare_benchmarks(part, policy)
         benchmarks += rows
         findings += found
+    for runner, its_parts in by_runner.items():
+        if all(map(_has_same_code, its_parts)):
+            findings.append(finding("same_code", _SAME_CODE, runner=runner))
     # A pair that ran names the runtimes too.
     shown = max(pairs, key=lambda pair: pair.candidate.device is not None, default=None)
     if shown:
@@ -70,11 +74,20 @@ def decide_on(parts: list[Part], policy: Policy, problems: Iterable[Finding] = (
         reasons=_reasons(findings),
         baseline=shown.baseline.iree if shown else None,
         candidate=shown.candidate.iree if shown else None,
+        baseline_flags=tuple(dict.fromkeys(flag for pair in pairs for flag in pair.baseline.options.flags)),
+        candidate_flags=tuple(dict.fromkeys(flag for pair in pairs for flag in pair.candidate.options.flags)),
         runners=[_summarise(runner, its_parts) for runner, its_parts in by_runner.items()],
         findings=findings,
         benchmarks=benchmarks,
         parts=[part.digest for part in parts],
     )
+
+
+def _has_same_code(part: Part) -> bool:
+    comparison = part.comparison
+    alike = [measured.same_code for measured in comparison.benchmarks.values()]
+    alike += [comparison.cases_have_same_code] if "cases" in comparison.sections else []
+    return bool(alike) and all(alike)
 
 
 def _waive(findings: list[Finding], waivers: tuple[Waiver, ...], candidate: str) -> list[Finding]:

@@ -16,16 +16,18 @@ from matgate.bench.subject import Subject
 from matgate.errors import NoVerdict
 from matgate.families.case import Case
 from matgate.families.table import load_case
-from matgate.files import locked, require_free, set_aside, write_json
+from matgate.files import discard, locked, require_free, set_aside, write_json
 from matgate.gate.benchmarks import did_compile
 from matgate.gate.decision import UNFINISHED, decide_alone
 from matgate.gate.policy import Policy
+from matgate.gate.same_code import code_of, have_same_code
 from matgate.pipeline.recorder import RUN_FILES, retract_results
 from matgate.pipeline.runs import Run
 from matgate.records.gate import GATE_FILE, Gate
 from matgate.records.parts import COMPARISON_FILE, SIDES, Comparison, Measured, results_folder
 from matgate.records.results import Results
 from matgate.records.selection import SECTIONS, Section
+from matgate.reports.publish import PAGE_FILE, SUMMARY_FILE
 from matgate.settings import SILENT, Progress
 from matgate.workloads.sources import Order, open_workload
 from matgate.workloads.workload import Workload
@@ -48,7 +50,9 @@ def gate_folder(out: Path, running: bool) -> Iterator[None]:
     """Holds the folder for one gate. No earlier verdict stays, and if it runs, no earlier part."""
     with locked(out):
         set_aside(out / GATE_FILE)
-        wanted = [out / GATE_FILE]
+        discard(out / PAGE_FILE)
+        discard(out / SUMMARY_FILE)
+        wanted = [out / GATE_FILE, out / PAGE_FILE, out / SUMMARY_FILE]
         if running:
             set_aside(out / COMPARISON_FILE)
             wanted.append(out / COMPARISON_FILE)
@@ -92,7 +96,9 @@ class SideBySide:
 
     def run(self) -> None:
         if self._has("cases"):
-            self._record("cases", self.baseline.run, self.candidate.run)
+            runs = self.baseline.run, self.candidate.run
+            self._record("cases", *runs)
+            self.store.update(cases_have_same_code=have_same_code(*runs, self.candidate.sections["cases"][0]))
         if self._has("benchmarks"):
             with tempfile.TemporaryDirectory(prefix="matgate-") as folder:
                 old = self._subject(self.baseline, Path(folder, "baseline"))
@@ -132,6 +138,9 @@ class SideBySide:
             measured = dict(
                 zip((case.id for case in compiled), pool.map(self._measure_compiling, compiled), strict=True)
             )
+        old_code, new_code = code_of(old.built.verified), code_of(new.built.verified)
+        for case_id in measured.keys() & old_code.keys() & new_code.keys():
+            measured[case_id] = replace(measured[case_id], same_code=old_code[case_id] == new_code[case_id])
         self.store.update(benchmarks=measured)
         right = [now.id for was, now in results if was.observed == now.observed == "pass"]
         rule = self.policy.slowdown_for(after.runner)

@@ -4,20 +4,31 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
 
-from matgate.expectations.matching import OTHERS, Match, defaults_of, matchable, matches, sizes_of, value_of
+from matgate.expectations.matching import (
+    OTHERS,
+    Match,
+    as_sets,
+    defaults_of,
+    matchable,
+    matches,
+    sizes_of,
+    value_of,
+)
 from matgate.families.case import Case
 
 _RULE_COST = 6  # Against 1 for each value that a match lists.
 _MOST_RULES = 3
+_MOST_SEARCHES = 24
+_SHAPES = "shapes"
 _MOST_SHAPES = 8  # More are given as the spans of their sizes.
 
 
 def describe(failed: list[Case], passed: list[Case]) -> list[tuple[Match, list[Match]]]:
     """The `match` and `unless` of rules: a few plain ones, or one with exceptions if that is shorter."""
     broad = hull(failed)
-    exceptions = cover([case for case in passed if matches(broad, case)], failed)
+    exceptions = cover(_held(broad, passed), failed)
     if not exceptions:
         return [(broad, [])]
     plain = cover(failed, passed)
@@ -28,8 +39,12 @@ def describe(failed: list[Case], passed: list[Case]) -> list[tuple[Match, list[M
 
 def _tightened(match: Match, failed: list[Case], passed: list[Case]) -> Match:
     """A list of shapes says all about the sizes only where no other axis changes them."""
-    tight = hull([case for case in failed if matches(match, case)], match)
-    return match | tight if any(matches(tight, case) for case in passed) else tight
+    tight = hull(_held(match, failed), match)
+    return match | tight if _held(tight, passed) else tight
+
+
+def _held(match: Match, cases: list[Case]) -> list[Case]:
+    return list(filter(partial(matches, as_sets(match)), cases))
 
 
 def hull(cases: list[Case], within: Match | None = None) -> Match:
@@ -66,11 +81,23 @@ def cover(wanted: list[Case], unwanted: list[Case]) -> list[Match]:
     table = _Table(wanted + unwanted)
     left = (1 << len(wanted)) - 1
     avoid = table.everything ^ left
-    found = []
-    while left:
+    found: list[Match] = []
+    while left and len(found) < _MOST_SEARCHES:
         found.append(table.one_match(left, avoid))
         left &= ~table.held_by(found[-1])
-    return found
+    return found + _listed([wanted[index] for index in _members(left)])
+
+
+def _listed(cases: list[Case]) -> list[Match]:
+    """Just these. Failures that follow no pattern would else take a search each."""
+    alike = defaultdict(list)
+    for case in cases:
+        alike[tuple(pair for pair in case.stored.items() if pair[0] != _SHAPES)].append(case)
+    return [hull(members, within={_SHAPES: []}) for members in alike.values()]
+
+
+def _members(cases: int) -> list[int]:
+    return [index for index, bit in enumerate(reversed(f"{cases:b}")) if bit == "1"]
 
 
 def _length(found: list[Match]) -> int:
@@ -87,20 +114,30 @@ class _Table:
     def __init__(self, cases: list[Case]) -> None:
         self.everything = (1 << len(cases)) - 1
         self._names = matchable([cases[0].family])
-        self._values: dict[str, dict[str, int]] = {name: defaultdict(int) for name in self._names}
-        for index, case in enumerate(cases):
-            for name in self._names:
-                self._values[name][str(value_of(case, name))] |= 1 << index
+        self._columns = {name: [str(value_of(case, name)) for case in cases] for name in self._names}
+        # Nearly every case may have a shape of its own, so those get no sets.
+        self._values = {
+            name: _sets_by_value(column) for name, column in self._columns.items() if name != _SHAPES
+        }
         self._bounds = {name: _bounds(self._values[name]) for name in sizes_of(cases[0].family)}
 
     def held_by(self, match: Match) -> int:
         held = self.everything
         for name, values in match.items():
-            bounds = self._bounds.get(name, {})
-            held &= _union(
-                bounds[value] if value in bounds else self._values[name][value] for value in values
-            )
+            if name == _SHAPES:
+                listed = set(values)
+                held &= _as_set(shape in listed for shape in self._columns[name])
+            else:
+                bounds = self._bounds.get(name, {})
+                held &= _union(
+                    bounds[value] if value in bounds else self._values[name][value] for value in values
+                )
         return held
+
+    def _values_among(self, name: str, cases: int) -> list[str]:
+        if name == _SHAPES:
+            return list(dict.fromkeys(self._columns[name][index] for index in _members(cases)))
+        return [value for value, its_cases in self._values[name].items() if its_cases & cases]
 
     def one_match(self, wanted: int, avoid: int) -> Match:
         match: Match = {}
@@ -111,10 +148,11 @@ class _Table:
             if not self.held_by(looser) & avoid:
                 match = looser
         for name in [name for name in match if name not in self._bounds]:
-            for value in self._values[name]:
-                more = self.held_by(match | {name: [value]})
-                if more & wanted and not more & avoid and value not in match[name]:
-                    match[name].append(value)
+            but_for_it = self.held_by({other: values for other, values in match.items() if other != name})
+            taken = {*match[name], *self._values_among(name, but_for_it & avoid)}
+            match[name] += [
+                value for value in self._values_among(name, but_for_it & wanted) if value not in taken
+            ]
         return {name: match[name] for name in self._names if name in match}
 
     def _best_condition(self, match: Match, wanted: int, avoid: int) -> Match:
@@ -125,7 +163,7 @@ class _Table:
                 return -math.inf
             before = wanted.bit_count() / (wanted | avoid).bit_count()
             # A list of shapes fits any run and explains nothing, so it is the last resort.
-            cost = 1 + 0.05 * _length([condition]) + 2 * ("shapes" in condition)
+            cost = 1 + 0.05 * _length([condition]) + 2 * (_SHAPES in condition)
             return good * math.log(good / (good + bad) / before) / cost
 
         return max(self._conditions(match, wanted), key=gain)
@@ -133,11 +171,24 @@ class _Table:
     def _conditions(self, match: Match, wanted: int) -> Iterator[Match]:
         for name in self._names:
             if name not in self._bounds:
-                present = [value for value, cases in self._values[name].items() if cases & wanted]
-                yield from ({name: [value]} for value in present)
+                present = self._values_among(name, wanted)
+                yield from (
+                    {name: [value]} for value in (present[:_MOST_SHAPES] if name == _SHAPES else present)
+                )
                 yield {name: present}
             elif name not in match:  # A trait's values are alternatives, so a size takes one bound.
                 yield from ({name: [bound]} for bound in self._bounds[name])
+
+
+def _as_set(flags: Iterable[bool]) -> int:
+    return int("".join("01"[flag] for flag in flags)[::-1], 2)
+
+
+def _sets_by_value(column: list[str]) -> dict[str, int]:
+    octets: dict[str, bytearray] = defaultdict(lambda: bytearray(len(column) // 8 + 1))
+    for index, value in enumerate(column):
+        octets[value][index // 8] |= 1 << index % 8
+    return {value: int.from_bytes(bits, "little") for value, bits in octets.items()}
 
 
 def _bounds(cases_by_size: dict[str, int]) -> dict[str, int]:

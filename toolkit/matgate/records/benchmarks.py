@@ -55,6 +55,7 @@ class Benchmark(Struct, frozen=True, kw_only=True):
     samples: tuple[Sample, ...] = ()
     compiled: CompileStats | None = None
     blas_seconds: float | None = None  # On the same device: NumPy's time on a CPU, or the vendor's library's.
+    ratio: float | None = None  # The median, over pairs, of its time over that with the run's `against`.
     warning: str = ""  # Set where it falls far below its aligned neighbour.
 
     @property
@@ -88,6 +89,7 @@ class Benchmarks(Struct, frozen=True, kw_only=True):
     selection: Selection
     started: str  # ISO 8601, in UTC.
     measured: list[Benchmark]
+    against: str = ""  # The version of the IREE that they were timed in pairs with.
     # For Google Benchmark's tools. Both are made from the fields above when the file is written.
     context: dict[str, Any] = {}
     benchmarks: list[dict[str, Any]] = []

@@ -32,6 +32,7 @@ Kind = Literal[
     "shared_failure",
     "changed_failure",
     "unused_waiver",
+    "same_code",
 ]
 
 # What each kind does to the verdict unless it is waived, and its heading in reports.
@@ -51,6 +52,7 @@ KINDS: dict[Kind, tuple[Effect, str]] = {
     "shared_failure": ("note", "fails with both"),
     "changed_failure": ("note", "fails in another way than before"),
     "unused_waiver": ("note", "waiver that lifted nothing"),
+    "same_code": ("note", "both sides compile to the same code"),
 }
 
 
@@ -61,7 +63,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     id: str = ""  # The case or benchmark. Empty where it concerns a whole runner.
     message: str  # One line.
     cause: str = ""  # For a failure: its stage and cause, to group by.
-    rerun: str = ""  # For a failure: the command that runs it again with the candidate.
+    rerun: str = ""  # The command that shows it again.
+    bisect: str = ""  # For what got worse between two packages: the command that finds where.
     waiver: str = ""  # For `waived`: the waiver's reason and place.
 
 
@@ -70,11 +73,16 @@ class Timing(Struct, frozen=True, kw_only=True):
 
     answer: Answer
     baseline_seconds: float
-    candidate_seconds: float
+    candidate_seconds: float  # The baseline's, times the ratio. Two separate medians could contradict that.
     ratio: float
     low: float | None  # Confidence bounds of the ratio. None where there are too few pairs for one.
     high: float | None
     pairs: int
+
+    @property
+    def bounds(self) -> str:
+        low, high = (f"{end:.3f}" if end else "?" for end in (self.low, self.high))
+        return f"{low} to {high}"
 
 
 class ComparedBenchmark(Struct, frozen=True, kw_only=True):
@@ -83,6 +91,7 @@ class ComparedBenchmark(Struct, frozen=True, kw_only=True):
     timing: Timing | None  # None where it was not timed.
     baseline: CompileStats | None
     candidate: CompileStats | None
+    same_code: bool = False
 
 
 class RunnerSummary(Struct, frozen=True, kw_only=True):
@@ -99,14 +108,33 @@ class Gate(Struct, frozen=True, kw_only=True):
     reasons: list[str]  # A line for each runner and kind of finding that kept it from passing.
     baseline: IreeInfo | None = None  # None when no results were found.
     candidate: IreeInfo | None = None
+    baseline_flags: tuple[str, ...] = ()
+    candidate_flags: tuple[str, ...] = ()
     runners: list[RunnerSummary] = []
     findings: list[Finding] = []  # The gravest first.
     benchmarks: list[ComparedBenchmark] = []
     parts: list[str] | None = None  # The digests of those that it was decided from, where the file has them.
 
     @property
+    def subject(self) -> str | None:
+        """What each side was. None when no results were found."""
+        if not self.baseline or not self.candidate:
+            return None
+        candidate = _side_name(self.candidate, self.candidate_flags, self.baseline)
+        baseline = _side_name(self.baseline, self.baseline_flags, self.candidate)
+        unflagged = " without flags" if self.candidate_flags and not self.baseline_flags else ""
+        return f"IREE {candidate} against the baseline {baseline}{unflagged}"
+
+    @property
     def exit_code(self) -> ExitCode:
         return decide(checked=True, failed=self.verdict == "block", whole=self.verdict == "pass")
+
+
+def _side_name(iree: IreeInfo, flags: tuple[str, ...], other: IreeInfo) -> str:
+    needs_details = iree.compiler == other.compiler and iree.compiler_name != other.compiler_name
+    name = iree.compiler_name if needs_details or iree.development else iree.compiler
+    name += f" on the runtime {iree.runtime_name}" if iree.runtime and iree.runtime_spec else ""
+    return f"{name} with {' '.join(flags)}" if flags else name
 
 
 def finding(kind: Kind, message: str, **details: str) -> Finding:

@@ -53,6 +53,8 @@ class Timings(Struct, frozen=True):
     runner: str
     machine: str
     seconds: dict[str, float]
+    against: str = ""  # The version that they were timed in pairs with,
+    ratios: dict[str, float] = {}  # and their times over its times.
 
 
 class Point(Struct, frozen=True, kw_only=True):

@@ -26,6 +26,7 @@ class Measured(Struct, frozen=True, kw_only=True):
     candidate: CompileStats | None = None
     pairs: tuple[Pair, ...] = ()
     problem: str = ""  # Why the timing broke off.
+    same_code: bool = False
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -36,6 +37,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     sections: tuple[Section, ...] = ()  # Those whose results lie beside this file.
     compiled_on: tuple[Host, Host] | None = None  # Where each side's compile times were measured.
     benchmarks: dict[str, Measured] = {}
+    cases_have_same_code: bool = False
 
 
 class Sides(NamedTuple):

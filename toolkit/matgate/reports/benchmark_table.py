@@ -15,6 +15,10 @@ def benchmark_table(run: Benchmarks) -> str:
         for row, benchmark in zip(rows[1:], run.ranked, strict=True):
             share = shares.get(benchmark.id)
             row += [str(benchmark.axes.get("times", 1)), f"{share:.1%}"] if share else ["", ""]
+    if run.against:
+        rows[0].append(f"against {run.against}")
+        for row, benchmark in zip(rows[1:], run.ranked, strict=True):
+            row.append(f"{benchmark.ratio:.3f}" if benchmark.ratio else "")
     lines = columns(rows)
     for benchmark in run.measured:
         if benchmark.warning:

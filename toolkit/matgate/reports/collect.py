@@ -57,6 +57,14 @@ def collect(paths: Sequence[Path]) -> Collected:
     return found
 
 
+def gated_results(folders: Sequence[Path]) -> list[Results]:
+    """The candidate's, of all the parts of a gate that can be read in or below the folders."""
+    found = Collected()
+    marks = {mark.resolve() for folder in folders for mark in folder.rglob(COMPARISON_FILE)}
+    parts = filter(None, (found.read(read_part, mark.parent) for mark in sorted(marks)))
+    return [sides.candidate for part in parts for sides in part.results.values()]
+
+
 def _collect_results(path: Path, found: Collected, required: bool) -> None:
     if path.name == BENCHMARKS_FILE:
         path = path.with_name(RESULTS_FILE)  # Their verification, which holds the verdict.

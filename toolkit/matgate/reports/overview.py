@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matgate.errors import ExitCode, UsageError, decide
-from matgate.records.benchmarks import Benchmarks
 from matgate.records.gate import Gate
 from matgate.records.history import History, Point, read_history
 from matgate.reports.collect import Collected, collect
+from matgate.reports.gate_advice import gate_remarks
+from matgate.reports.gate_sections import gate_sections
 from matgate.reports.merge import MergedRun, merge
-from matgate.reports.sections import ReportSection, gate_sections, run_sections
+from matgate.reports.sections import ReportSection, run_sections
+from matgate.reports.speeds import SpeedTable, slower_sections, speed_table
 from matgate.reports.trends import extend
 
 _VERDICTS = {ExitCode.OK: "pass", ExitCode.FAILED: "fail", ExitCode.NO_VERDICT: "inconclusive"}
@@ -20,7 +22,7 @@ _VERDICTS = {ExitCode.OK: "pass", ExitCode.FAILED: "fail", ExitCode.NO_VERDICT: 
 class Overview:
     run: MergedRun
     gate: Gate | None
-    benchmarks: list[Benchmarks]
+    speeds: list[SpeedTable]
     sections: list[ReportSection]
     previous: Point | None
     history: History  # With this run in it.
@@ -35,9 +37,21 @@ class Overview:
 
     @property
     def subject(self) -> str:
-        if self.gate and self.gate.candidate and self.gate.baseline:
-            return f"IREE {self.gate.candidate.compiler_name} against {self.gate.baseline.compiler_name}"
-        return f"IREE {self.run.first.iree.compiler_name}" if self.run.first else "no results"
+        if self.gate and self.gate.subject:
+            return self.gate.subject
+        if not self.run.first:
+            return "no results"
+        flags = " ".join(self.run.first.options.flags)
+        return f"IREE {self.run.first.iree.compiler_name}{f' with {flags}' if flags else ''}"
+
+    @property
+    def remarks(self) -> list[str]:
+        return gate_remarks(self.gate) if self.gate else []
+
+    @property
+    def date(self) -> str:
+        """When the run began."""
+        return f"{self.run.first.started[:16].replace('T', ' ')} UTC" if self.run.first else ""
 
     @property
     def headline(self) -> str:
@@ -68,6 +82,9 @@ def make_overview(found: Collected, history: History, required: Sequence[str] = 
         sections = gate_sections(gate, run)
     sections += run_sections(ungated, {} if gate else history.states)
 
+    speeds = [speed_table(each, history) for each in found.benchmarks]
+    sections += slower_sections(speeds)
+
     verdicts = {ungated.exit_code, gate.exit_code} if gate else {ungated.exit_code}
     exit_code = decide(
         checked=ExitCode.OK in verdicts,
@@ -77,7 +94,7 @@ def make_overview(found: Collected, history: History, required: Sequence[str] = 
     return Overview(
         run=run,
         gate=gate,
-        benchmarks=found.benchmarks,
+        speeds=speeds,
         sections=sections,
         previous=history.points[-1] if history.points else None,
         history=extend(history, run, found.benchmarks),

@@ -1,10 +1,9 @@
 """The numbers behind the page's plots."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from matgate.records.benchmarks import Benchmark, Benchmarks
 from matgate.records.history import History, Point
-from matgate.reports.trends import machine_of
 
 
 @dataclass(frozen=True)
@@ -18,14 +17,7 @@ class Dot:
 class Line:
     dots: list[Dot]
     highest: float
-
-
-@dataclass(frozen=True)
-class SpeedPlot:
-    runner: str
-    machine: str
-    fastest: float  # FLOP/s.
-    bars: list[tuple[Benchmark, Line | None]]
+    caption: str  # Its first and last values, and its range.
 
 
 def outcome_trends(history: History) -> dict[str, dict[str, Line]]:
@@ -36,7 +28,7 @@ def outcome_trends(history: History) -> dict[str, dict[str, Line]]:
         lines = {}
         for outcome in ("pass", "compiled", "xfail", "fail"):
             counts = [(point, point.counts[runner].get(outcome, 0)) for point in points]
-            line = _line([(count, f"{_name(point)}: {count:,}") for point, count in counts])
+            line = line_of([(count, point_name(point)) for point, count in counts], "{:,}".format)
             if line and line.highest:
                 lines[outcome] = line
         if lines:
@@ -44,40 +36,23 @@ def outcome_trends(history: History) -> dict[str, dict[str, Line]]:
     return trends
 
 
-def speed_plot(benchmarks: Benchmarks, history: History) -> SpeedPlot:
-    machine = machine_of(benchmarks)
-    # A time from another kind of machine would draw a step that IREE did not cause.
-    earlier = [
-        (point, timings.seconds)
-        for point in history.points
-        for timings in point.timings
-        if (timings.runner, timings.machine) == (benchmarks.runner, machine)
-    ]
-    bars = []
-    for benchmark in benchmarks.timed:
-        times = [(point, seconds[benchmark.id]) for point, seconds in earlier if benchmark.id in seconds]
-        bars.append(
-            (benchmark, _line([(time, f"{_name(point)}: {duration(time)}") for point, time in times]))
-        )
-    fastest = max((benchmark.flops for benchmark in benchmarks.timed), default=0)
-    return SpeedPlot(benchmarks.runner, machine, fastest or 1, bars)
-
-
 def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{seconds * scale:.4g} {unit}"
 
 
-def _name(point: Point) -> str:
+def point_name(point: Point) -> str:
     return f"{point.started[:10]}, IREE {point.iree}{'' if point.whole else ' (incomplete)'}"
 
 
-def _line(values: list[tuple[float, str]]) -> Line | None:
+def line_of(values: Sequence[tuple[float, str]], spelt: Callable[[float], str]) -> Line | None:
+    """Each value comes with the name of its run."""
     if len(values) < 2:
         return None
-    highest = max(value for value, _ in values)
-    dots = [
-        Dot(round(100 * index / (len(values) - 1), 1), round(100 - 100 * value / (highest or 1), 1), label)
-        for index, (value, label) in enumerate(values)
-    ]
-    return Line(dots, highest)
+    numbers = [value for value, _ in values]
+    highest = max(numbers)
+    dots = []
+    for index, (value, name) in enumerate(values):
+        x, y = 100 * index / (len(values) - 1), 100 - 100 * value / (highest or 1)
+        dots.append(Dot(round(x, 1), round(y, 1), f"{name}: {spelt(value)}"))
+    return Line(dots, highest, f"from {spelt(numbers[0])} to {spelt(numbers[-1])}, at most {spelt(highest)}")

@@ -1,6 +1,6 @@
 """Writing a report's files, and handing it to the terminal and to GitHub."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,9 +8,11 @@ import click
 
 from matgate.errors import NoVerdict
 from matgate.files import discard, require_free, set_aside, write, write_json
+from matgate.records.gate import Gate
 from matgate.records.history import HISTORY_FILE, History, read_history
 from matgate.reports import actions
-from matgate.reports.overview import Overview
+from matgate.reports.collect import Collected, gated_results
+from matgate.reports.overview import Overview, make_overview
 from matgate.reports.page import page
 from matgate.reports.summary import annotations, step_summary
 from matgate.reports.terminal import as_plain_text
@@ -53,6 +55,16 @@ def publish(overview: Overview, out: Path) -> None:
     actions.set_output("verdict", overview.verdict)
 
 
+def publish_gate(gate: Gate, folders: Sequence[Path], out: Path) -> Path:
+    """Gives the page. `folders` hold the parts that the gate was decided from."""
+    overview = make_overview(Collected(gate=gate, gated=gated_results(folders)), History())
+    summary = step_summary(overview)
+    write(out / SUMMARY_FILE, summary)
+    write(out / PAGE_FILE, page(overview))
+    actions.add_summary(summary)
+    return out / PAGE_FILE
+
+
 def _plain_lines(overview: Overview) -> list[str]:
     lines = []
     for section in overview.sections:
@@ -64,4 +76,4 @@ def _plain_lines(overview: Overview) -> list[str]:
         if hidden := section.groups[_CAUSES_SHOWN:]:
             lines.append(f"  and {len(hidden)} more causes")
     lines.append(f"{overview.verdict}: {overview.subject}. {overview.headline}")
-    return lines + [f"  {reason}" for reason in overview.reasons]
+    return lines + [f"  {line}" for line in (*overview.reasons, *overview.remarks)]

@@ -1,14 +1,15 @@
 """What needs a reader's attention: cases sorted by what changed, and grouped by cause."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from matgate.families.table import load_case
-from matgate.records.gate import KINDS, Finding, Gate
 from matgate.records.history import Key, State
 from matgate.records.iree import UNKNOWN
 from matgate.records.rerun import bisect_command, rerun_command
+from matgate.reports.causes import name_causes
 from matgate.reports.merge import MergedRun, Row
 from matgate.reports.trends import next_state
 
@@ -23,6 +24,8 @@ class CauseGroup:
     message: str = ""  # The example's.
     remark: str = ""
     commands: tuple[str, ...] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)  # By id: how each fared, before and now.
+    waiver: str = ""  # One that would lift the example.
 
 
 @dataclass(frozen=True)
@@ -46,62 +49,44 @@ _CHANGES: dict[str, tuple[Level, str]] = {
     "New failures": ("error", _FIX_OR_EXPECT),
     "Failures": ("error", _FIX_OR_EXPECT),
     "Unexpected passes": ("error", _DROP_RULE),
+    "Failing in another way": (
+        "error",
+        f"They failed before too, so they did not just break. {_FIX_OR_EXPECT}",
+    ),
     "Still failing": ("error", _FIX_OR_EXPECT),
     "Errors": ("warning", "The machine or matgate failed, so nothing is known about IREE. Run them again."),
+    "Newly failing, as expected": (
+        "warning",
+        "They passed before. A rule expects their failure, so the run stays green.",
+    ),
     "No longer run": ("warning", "They passed before. Check the runner's machine and the suites."),
     "Fixed": ("good", ""),
     "Removed from the suites": ("note", ""),
 }
-_EFFECTS: dict[str, tuple[str, Level, str]] = {
-    "block": ("Blocks", "error", "Fix it in IREE, or waive it with a reason in the gate's policy."),
-    "inconclusive": ("Inconclusive", "warning", "Remove the cause, and run the gate again."),
-    "waived": ("Waived", "warning", ""),
-    "good": ("Good news", "good", ""),
-    "note": ("Note", "note", ""),
-}
 
 
 def run_sections(run: MergedRun, before: dict[Key, State]) -> list[ReportSection]:
-    rows: dict[tuple[str, str, str, str], list[Row]] = defaultdict(list)
-    for row in run.rows:
-        state = before.get((row.source.runner, row.case.id))
-        if title := _change(row, state, compared=bool(before)):
-            since = state.since if state and title == "Still failing" else ""
-            rows[title, row.source.runner, _cause(row, state), since].append(row)
     groups: dict[str, list[CauseGroup]] = defaultdict(list)
-    for (title, _, cause, _), members in rows.items():
-        groups[title].append(_case_group(cause, members, before))
+    for runner in run.runners:
+        changed = defaultdict(list)
+        for row in runner.rows:
+            if title := _change(row, before.get((runner.label, row.case.id)), compared=bool(before)):
+                changed[title].append(row)
+        for title, rows in changed.items():
+            causes = name_causes((row.case for row in rows), [row.case for row in runner.rows])
+            alike = defaultdict(list)
+            for row in rows:
+                state = before.get((runner.label, row.case.id))
+                since = state.since if state and title == "Still failing" else ""
+                alike[_cause(row, state, causes[row.case.id]), since].append(row)
+            groups[title] += [_case_group(cause, members, before) for (cause, _), members in alike.items()]
     if not run.problems:
         groups["Removed from the suites"] = _removed(run, before)
     return [
-        ReportSection(title, level, advice, _largest_first(groups[title]))
+        ReportSection(title, level, advice, largest_first(groups[title]))
         for title, (level, advice) in _CHANGES.items()
         if groups[title]
     ]
-
-
-def gate_sections(gate: Gate, run: MergedRun) -> list[ReportSection]:
-    messages = {(row.source.runner, row.case.id): row.case.message for row in run.rows}
-    findings: dict[tuple[str, str], dict[tuple[str, ...], list[Finding]]] = defaultdict(dict)
-    for each in gate.findings:
-        key = each.runner, each.cause or each.message, each.waiver
-        findings[each.effect, KINDS[each.kind][1]].setdefault(key, []).append(each)
-    sections = []
-    for (effect, kind), by_cause in findings.items():
-        groups = [
-            CauseGroup(
-                runner=runner,
-                cause=cause,
-                ids=[each.id for each in members if each.id],
-                message=messages.get((runner, members[0].id), "") if members[0].cause else "",
-                remark=waiver,
-                commands=(members[0].rerun,) if members[0].rerun else (),
-            )
-            for (runner, cause, waiver), members in by_cause.items()
-        ]
-        prefix, level, advice = _EFFECTS[effect]
-        sections.append(ReportSection(f"{prefix}: {kind}", level, advice, _largest_first(groups)))
-    return sections
 
 
 def _change(row: Row, before: State | None, compared: bool) -> str | None:
@@ -109,7 +94,11 @@ def _change(row: Row, before: State | None, compared: bool) -> str | None:
     if case.outcome == "fail":
         if not compared:
             return "Failures"
-        return "Still failing" if before and before.is_same_failure(case) else "New failures"
+        if before and before.is_same_failure(case):
+            return "Still failing"
+        return "Failing in another way" if before and before.failed else "New failures"
+    if case.outcome == "xfail":
+        return "Newly failing, as expected" if before and before.rules_out(case.stage) else None
     if case.outcome == "xpass":
         return "Unexpected passes" if row.unexpected else "Fixed"
     if case.outcome == "error":
@@ -121,13 +110,18 @@ def _change(row: Row, before: State | None, compared: bool) -> str | None:
     return None
 
 
-def _cause(row: Row, before: State | None) -> str:
+def _cause(row: Row, before: State | None, name: str) -> str:
     case = row.case
     if case.outcome == "xpass":
         return case.expectation
     if before and before.is_fixed_by(case):
-        return f"{before.stage}: {before.cause}"
-    return f"{case.stage or case.outcome}: {case.cause}".removesuffix(": ")
+        return _former_cause(before)
+    return f"{case.stage or case.outcome}: {name}".removesuffix(": ")
+
+
+def _former_cause(state: State) -> str:
+    """The history keeps no numbers."""
+    return f"{state.stage}: {state.cause.removesuffix(': N of N elements')}"
 
 
 def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> CauseGroup:
@@ -136,14 +130,18 @@ def _case_group(cause: str, rows: list[Row], before: dict[Key, State]) -> CauseG
     case, runner = example.case, example.source.runner
     earlier = before.get((runner, case.id))
     commands, remarks = [rerun_command(example.source, case)], []
-    if case.outcome == "fail" and earlier:
+    if case.outcome == "xfail":
+        remarks.append(f"The rule is {case.expectation}")
+    if case.observed == "fail" and earlier:
         state = next_state(earlier, example)
         if earlier.is_same_failure(case):
             remarks.append(f"Failing since {state.since}.")
+        elif earlier.failed:
+            remarks.append(f"With {earlier.version} it failed at {_former_cause(earlier)}.")
         if state.good == state.bad and not example.source.iree.development:
             remarks.append("It passed with this very version, so suspect the machine, the suites or a race.")
         elif state.good not in ("", UNKNOWN, state.bad) and state.bad != UNKNOWN:
-            remarks.append(f"Last good: {state.good}. First bad: {state.bad}.")
+            remarks.append(f"It passed with {state.good}, and the next that was run, {state.bad}, failed.")
             commands.append(bisect_command(example.source, case, state.good, state.bad))
     return CauseGroup(
         runner=runner,
@@ -162,5 +160,5 @@ def _removed(run: MergedRun, before: dict[Key, State]) -> list[CauseGroup]:
     return [CauseGroup(runner=runner, cause="not in this run", ids=gone) for runner, gone in ids.items()]
 
 
-def _largest_first(groups: list[CauseGroup]) -> list[CauseGroup]:
+def largest_first(groups: list[CauseGroup]) -> list[CauseGroup]:
     return sorted(groups, key=lambda group: -len(group.ids))

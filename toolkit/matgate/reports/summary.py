@@ -5,8 +5,11 @@ from typing import get_args
 
 from matgate.records.results import Outcome
 from matgate.reports.actions import annotation, clip
+from matgate.reports.gate_summary import BENCHMARK_HEADINGS, benchmark_row
 from matgate.reports.overview import Overview
+from matgate.reports.plots import duration
 from matgate.reports.sections import CauseGroup, ReportSection
+from matgate.reports.speeds import as_factor
 from matgate.reports.templating import templates
 
 # GitHub drops a larger summary without a word, and shows no more annotations of one level for a step.
@@ -20,17 +23,24 @@ class _Markdown(str):
 
 def step_summary(overview: Overview) -> str:
     environment = templates(finalize=_escape)
-    environment.filters.update(code=_code_span, block=_code_block)
+    environment.filters.update(code=_code_span, block=_code_block, duration=duration, factor=as_factor)
     template = environment.get_template("summary.md")
+    benchmarks = list(map(benchmark_row, overview.gate.benchmarks)) if overview.gate else []
     for shown in (15, 5, 1):
-        text = template.render(overview=overview, outcomes=get_args(Outcome), shown=shown)
+        text = template.render(
+            overview=overview,
+            outcomes=get_args(Outcome),
+            shown=shown,
+            headings=BENCHMARK_HEADINGS,
+            benchmarks=benchmarks,
+        )
         if len(text.encode()) <= SUMMARY_BYTES:
             break
     return text
 
 
 def annotations(overview: Overview) -> list[str]:
-    verdict = "\n".join([overview.headline, *overview.reasons])
+    verdict = "\n".join([overview.headline, *overview.reasons, *overview.remarks])
     title = f"{overview.verdict}: {overview.subject}"
     lines = [annotation("notice" if overview.verdict == "pass" else "error", title, verdict)]
     for level in ("error", "warning"):

@@ -12,6 +12,7 @@ from matgate.errors import ExitCode
 from matgate.families.table import load_case
 from matgate.records.rerun import rerun_command
 from matgate.records.results import CaseResult, Outcome, Results
+from matgate.reports.causes import name_causes
 from matgate.settings import Progress
 
 if TYPE_CHECKING:
@@ -73,14 +74,19 @@ def show_progress() -> Iterator[Progress]:
 
 def summary(results: Results) -> str:
     groups: dict[tuple[str, str, str], list[CaseResult]] = defaultdict(list)
+    causes = name_causes((case for case in results.cases if case.outcome in ("fail", "error")), results.cases)
     for case in results.cases:
         if case.outcome == "xpass":
             groups["UNEXPECTED PASS", "", case.expectation].append(case)
         elif case.outcome in ("fail", "error"):
             title = f"FAIL at {case.stage}" if case.stage else "ERROR"
-            groups[title, case.cause, case.expectation].append(case)
+            groups[title, causes[case.id], case.expectation].append(case)
     ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
-    lines = [line for (title, *_), cases in ranked[:_CAUSES_SHOWN] for line in _group(title, cases, results)]
+    lines = [
+        line
+        for (title, cause, _), cases in ranked[:_CAUSES_SHOWN]
+        for line in _group(title, cause, cases, results)
+    ]
     if len(ranked) > _CAUSES_SHOWN:
         lines.append(f"{len(ranked) - _CAUSES_SHOWN} more causes are in the results file.\n")
     if near := sum(case.outcome == "fail" and bool(case.expectation) for case in results.cases):
@@ -115,7 +121,7 @@ def as_plain_text(text: str) -> str:
     )
 
 
-def _group(title: str, cases: list[CaseResult], results: Results) -> list[str]:
+def _group(title: str, cause: str, cases: list[CaseResult], results: Results) -> list[str]:
     """Shown through its smallest case, which is the easiest to read."""
     example, *others = sorted(cases, key=lambda case: load_case(case.axes).tensor_bytes)
     detail = (
@@ -126,6 +132,8 @@ def _group(title: str, cases: list[CaseResult], results: Results) -> list[str]:
         lines.append(f"  Perhaps known: {example.expectation}")
     if others:
         more = f", and {len(others) - _CASES_SHOWN} more" if len(others) > _CASES_SHOWN else ""
+        if example.mismatch:
+            lines.append(f"  {len(cases)} cases have {cause}.")
         lines.append(f"  Likewise: {', '.join(case.id for case in others[:_CASES_SHOWN])}{more}")
     return [*lines, f"  Rerun: {rerun_command(results, example)}", ""]
 

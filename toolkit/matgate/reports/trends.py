@@ -25,7 +25,13 @@ def extend(history: History, run: MergedRun, benchmarks: Sequence[Benchmarks] = 
         counts={runner.label: dict(runner.counts) for runner in run.runners},
         whole=not run.problems,
         timings=[
-            Timings(each.runner, machine_of(each), {timed.id: timed.seconds for timed in each.timed})
+            Timings(
+                each.runner,
+                machine_of(each),
+                seconds={timed.id: timed.seconds for timed in each.timed},
+                against=each.against,
+                ratios={timed.id: timed.ratio for timed in each.timed if timed.ratio},
+            )
             for each in benchmarks
         ],
     )

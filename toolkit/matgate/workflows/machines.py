@@ -30,7 +30,8 @@ def read_machines(runs_on: str | None, known: list[str]) -> dict[str, Labels]:
 
 
 def hosted_only(machines: dict[str, Labels]) -> dict[str, Labels]:
-    return {runner: labels for runner, labels in _DEFAULT.items() if runner in machines}
+    hosted = {runner: labels for runner, labels in machines.items() if labels == HOSTED}
+    return hosted | {runner: labels for runner, labels in _DEFAULT.items() if runner in machines}
 
 
 def may_be_a_forks() -> bool:

@@ -27,6 +27,7 @@ class Planner:
     folder: SuitesFolder
     candidate: Pinned
     baseline: Pinned | None
+    against: Pinned | None = None  # Benchmarks outside a gate are timed in pairs with it.
     machines: dict[str, Labels]
 
     def plan(self, suites: list[str], runners: list[str], shards: int | None) -> Plan:
@@ -52,26 +53,27 @@ class Planner:
     def _jobs(self, work: Work) -> list[Job]:
         labels = self.machines.get(work.runner)
         selection = [*work.suites, "--runner", work.runner, "--shard", work.shard]
+        against = self.against if work.section == "benchmarks" and self.against != self.candidate else None
         if not labels or _compiles_in_place(self.folder.runner(work.runner)):
             if self.baseline:
                 packages = ["--baseline", self.baseline.spec, "--candidate", self.candidate.spec]
             else:
-                packages = ["--iree", self.candidate.spec]
+                packages = ["--iree", self.candidate.spec, *(["--against", against.spec] if against else [])]
             command = self._check(work, *selection, *packages, *([] if labels else ["--compile-only"]))
             return [Job(name=work.name, phase="compiling", labels=labels or HOSTED, commands=[command])]
 
         builder = f"{work.name}-build"
-        sides = (
-            {"baseline-": self.baseline, "candidate-": self.candidate}
-            if self.baseline
-            else {"": self.candidate}
-        )
+        sides = {"": self.candidate} | ({"against-": against} if against else {})
+        if self.baseline:
+            sides = {"baseline-": self.baseline, "candidate-": self.candidate}
         builds, bundles = [], []
         for prefix, package in sides.items():
             bundle = products(self.out, "bundles") / builder / f"{prefix}bundle"
             builds.append(Command(["build", *selection, "--iree", package.spec, *self._common(bundle)]))
             bundles += [f"--{prefix}bundle", str(bundle)]
-            if package.channel == "folder":  # It has another path on the other machine.
+            if (
+                package.channel == "folder" and prefix != "against-"
+            ):  # It has another path on the other machine.
                 bundles += [f"--{prefix}runtime", package.spec]
         run = self._check(work, *bundles)
         return [

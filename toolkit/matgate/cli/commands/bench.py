@@ -16,7 +16,7 @@ from matgate.cli.options import (
     stated,
 )
 from matgate.cli.publishing import Publishing
-from matgate.errors import ExitCode, decide
+from matgate.errors import ExitCode, UsageError, decide
 from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
@@ -37,9 +37,15 @@ def _hold(out: Path, given: dict[str, Any]) -> Iterator[None]:
 @iree_options
 @run_settings
 @click.option("--bundle", type=FOLDER, help="Time this bundle's benchmarks. No compiler is needed.")
+@click.option("--against", metavar="SPEC", help="Time each in pairs with this IREE, and give their ratio.")
+@click.option("--against-bundle", type=FOLDER, help="Likewise, with --bundle.")
 @no_expectations_option
 @click.option(
-    "--samples", type=click.IntRange(2), default=9, show_default=True, help="Fresh processes for each time."
+    "--samples",
+    type=click.IntRange(2),
+    default=9,
+    show_default=True,
+    help="Samples for each time, each from another process.",
 )
 @out_option("matgate-out/bench")
 def command(
@@ -47,6 +53,8 @@ def command(
     iree: IreeRequest,
     settings: Settings,
     bundle: Path | None,
+    against: str | None,
+    against_bundle: Path | None,
     no_expectations: bool,
     samples: int,
     out: Path,
@@ -62,8 +70,13 @@ def command(
     from matgate.workloads.sources import Order
 
     order = Order(selection, iree, settings, not no_expectations, bundle, stated())
+    if (against and bundle) or (against_bundle and not bundle):
+        raise UsageError("--against-bundle goes with --bundle, and --against goes without")
+    other = None
+    if against or against_bundle:
+        other = Order(selection, IreeRequest(against or ""), settings, judging=False, bundle=against_bundle)
     with show_progress() as progress:
-        results, benchmarks = run_benchmarks(order, samples, out, progress)
+        results, benchmarks = run_benchmarks(order, samples, out, progress, other)
 
     click.echo(benchmark_table(benchmarks))
     problem = why_untimed(results, benchmarks)

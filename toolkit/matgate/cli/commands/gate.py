@@ -1,3 +1,4 @@
+import os
 import sys
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -6,7 +7,7 @@ from typing import Any
 
 import click
 
-from matgate.cli.options import FOLDER, out_option, run_settings, selection_options, stated
+from matgate.cli.options import FOLDER, Decorator, out_option, run_settings, selection_options, stated
 from matgate.cli.publishing import Publishing
 from matgate.errors import UsageError, unknown_name
 from matgate.requests import IreeRequest, SelectionRequest
@@ -22,6 +23,13 @@ def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
     return gate_folder(out, running=not given.get("stored"))
 
 
+def _side_flag_option(side: str) -> Decorator:
+    from matgate.cases.flags import parse_flag
+
+    purpose = f"A compiler flag for the {side} alone. Repeatable."
+    return click.option(f"--{side}-flag", type=parse_flag, metavar="FLAG", multiple=True, help=purpose)
+
+
 @click.command("gate", cls=Publishing, hold=_hold)
 @click.option("--baseline", metavar="SPEC", help="The IREE to compare with, written as for --iree.")
 @click.option("--candidate", metavar="SPEC", help="The IREE to decide on.")
@@ -29,6 +37,8 @@ def _hold(out: Path, given: dict[str, Any]) -> AbstractContextManager[None]:
 @click.option("--candidate-bundle", type=FOLDER, help="In place of --candidate.")
 @click.option("--baseline-runtime", metavar="SPEC", help="Pair the baseline with another runtime.")
 @click.option("--candidate-runtime", metavar="SPEC", help="Pair the candidate with another runtime.")
+@_side_flag_option("baseline")
+@_side_flag_option("candidate")
 @selection_options
 @run_settings
 @click.option("--no-expectations", is_flag=True, help="For the results files. The verdict never uses them.")
@@ -69,8 +79,8 @@ def command(
     from matgate.gate.policy import read_policy
     from matgate.gate.running import run_gate
     from matgate.records.gate import GATE_FILE
-    from matgate.records.parts import SIDES
     from matgate.reports.gate_summary import gate_summary
+    from matgate.reports.publish import publish_gate
     from matgate.reports.terminal import show_progress
     from matgate.workloads.sources import Order
 
@@ -85,24 +95,36 @@ def command(
             raise UsageError(unknown_name("runner", label, folder.runner_labels))
     if must_run or must_compile:
         policy = replace(policy, must_run=must_run, must_compile=must_compile)
+    folders = [*stored, *map(Path, selection.targets)] if stored else [out]
     if stored:
-        gate = decide_from([*stored, *map(Path, selection.targets)], policy)
+        gate = decide_from(folders, policy)
     else:
-        specs, bundles = [sides[side] for side in SIDES], [sides[f"{side}_bundle"] for side in SIDES]
-        if not ((all(specs) and not any(bundles)) or (all(bundles) and not any(specs))):
-            raise UsageError(
-                "give --baseline and --candidate, or --baseline-bundle and --candidate-bundle, or --from"
-            )
+        _check_sides(sides)
 
         def order_of(side: str) -> Order:
             iree = IreeRequest(sides[side] or "", sides[f"{side}_runtime"])
-            return Order(selection, iree, settings, not no_expectations, sides[f"{side}_bundle"], stated())
+            flagged = replace(settings, flags=(*settings.flags, *sides[f"{side}_flag"]))
+            return Order(selection, iree, flagged, not no_expectations, sides[f"{side}_bundle"], stated())
 
         with show_progress() as progress:
             gate = run_gate(order_of("baseline"), order_of("candidate"), policy, out, progress)
     write_json(out / GATE_FILE, gate)
-    click.echo(gate_summary(gate))
+    page = publish_gate(gate, folders, out)
+    click.echo(gate_summary(gate, page))
     sys.exit(gate.exit_code)
+
+
+def _check_sides(sides: dict[str, Any]) -> None:
+    """A gate between flags needs to name its package only once, and the installed one not at all."""
+    bundles = [sides["baseline_bundle"], sides["candidate_bundle"]]
+    if (sides["baseline_flag"] or sides["candidate_flag"]) and not any(bundles):
+        named = sides["baseline"] or sides["candidate"] or os.environ.get("MATGATE_IREE") or "installed"
+        sides.update(baseline=sides["baseline"] or named, candidate=sides["candidate"] or named)
+    specs = [sides["baseline"], sides["candidate"]]
+    if not ((all(specs) and not any(bundles)) or (all(bundles) and not any(specs))):
+        raise UsageError(
+            "give --baseline and --candidate, or --baseline-bundle and --candidate-bundle, or --from"
+        )
 
 
 def _refuse_options_for_running() -> None:

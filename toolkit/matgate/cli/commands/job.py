@@ -1,5 +1,6 @@
 """`matgate job`: one job of a plan, in a workflow or on a laptop."""
 
+import os
 import subprocess
 import sys
 from contextlib import nullcontext
@@ -31,10 +32,12 @@ def command(name: str, plan: Path) -> None:
         raise UsageError(unknown_name("job", name, jobs))
     for each in jobs[name].commands:
         # Only the report has something to say to GitHub.
-        with nullcontext() if each.arguments[0] == "report" else commands_stopped():
+        is_report = each.arguments[0] == "report"
+        environment = os.environ | ({} if is_report else {"GITHUB_STEP_SUMMARY": ""})
+        with nullcontext() if is_report else commands_stopped():
             click.echo(str(each))
             # -P, because the current folder is the caller's checkout, and nothing in it is ours to import.
-            code = subprocess.call([sys.executable, "-P", "-m", "matgate", *each.arguments])
+            code = subprocess.call([sys.executable, "-P", "-m", "matgate", *each.arguments], env=environment)
         if code not in each.accepted:
             sys.exit(code if code > 0 else ExitCode.NO_VERDICT)
         if each.part and (problem := why_to_repeat(Path(each.part))):

@@ -25,6 +25,7 @@ def _name(text: str) -> str:
 @click.argument("suites", nargs=-1, metavar="[SUITE]...", envvar="MATGATE_PLAN_SUITES")
 @click.option("--iree", envvar="MATGATE_IREE", default="stable", show_default=True, metavar="SPEC")
 @_input("--baseline", "baseline", metavar="SPEC", help="Plan a release gate against this package.")
+@_input("--against", "against", metavar="SPEC", help="Time benchmarks in pairs with this package.")
 @_input("--suites", "source", metavar="DIR|GIT_URL[@REF]", help="Another suites folder.")
 @_input("--runner", "runners", multiple=True, metavar="LABEL", help="Default: every runner.")
 @_input("--runs-on", "runs_on", metavar="JSON", help="From runners to their machines' labels.")
@@ -36,6 +37,7 @@ def command(
     suites: tuple[str, ...],
     iree: str,
     baseline: str | None,
+    against: str | None,
     source: str | None,
     runners: tuple[str, ...],
     runs_on: str | None,
@@ -74,6 +76,7 @@ def command(
         folder=folder,
         candidate=pin_package(iree, cache),
         baseline=pin_package(baseline, cache) if baseline else None,
+        against=pin_package(against, cache) if against else None,
         machines=machines,
     ).plan(list(suites or ["smoke"]), list(dict.fromkeys(runners or folder.runner_labels)), shards)
 

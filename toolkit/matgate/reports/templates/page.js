@@ -1,4 +1,5 @@
-// The list of cases. Text reaches the page only as text nodes, never as HTML.
+// The list of cases. The address after its # says all that is shown.
+// Text reaches the page only as text nodes, never as HTML.
 "use strict";
 
 const PAGE = 100;
@@ -15,17 +16,37 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function applyFilters() {
-  const { words, ...choices } = Object.fromEntries(new FormData(filters));
-  const chosen = Object.entries(choices).filter(([, value]) => value);
-  const wanted = words.toLowerCase().split(/\s+/).filter(Boolean);
+function view() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+function show() {
+  const wanted = view();
+  const choices = [...filters.querySelectorAll("select")];
+  for (const field of [filters.elements.words, ...choices]) {
+    const value = wanted.get(field.name) ?? "";
+    if (field.value !== value) field.value = value;
+  }
+  const chosen = choices.filter((field) => field.value);
+  const words = filters.elements.words.value.toLowerCase().split(/\s+/).filter(Boolean);
   matching = cases.filter((each) => (
-    chosen.every(([name, value]) => each[name] === value)
-    && wanted.every((word) => `${each.id} ${each.cause}`.toLowerCase().includes(word))
+    chosen.every((field) => each[field.name] === field.value)
+    && words.every((word) => columns(each).join(" ").toLowerCase().includes(word))
   ));
   count.value = `${matching.length} of ${cases.length} cases`;
+
+  const isOpened = (each) => each.id === wanted.get("case") && each.runner === (wanted.get("on") ?? wanted.get("runner"));
+  let opened = matching.findIndex(isOpened);
+  if (opened >= PAGE) {
+    matching.unshift(...matching.splice(opened, 1));
+    opened = 0;
+  }
   list.replaceChildren();
   showMore();
+  if (opened >= 0) list.children[opened].open = true;
+  const target = opened >= 0 ? list.children[opened].firstChild : document.getElementById(wanted.get("at"));
+  target?.focus({ preventScroll: true });
+  target?.scrollIntoView();
 }
 
 function showMore() {
@@ -34,26 +55,49 @@ function showMore() {
   more.hidden = list.childElementCount === matching.length;
 }
 
+// A word that is being typed is one step for Back, and not one for each letter.
+function filter({ target }) {
+  const chosen = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+  const isTyping = target.name === "words";
+  history[isTyping && history.state?.isTyping ? "replaceState" : "pushState"]({ isTyping }, "", `#${chosen}`);
+  show();
+}
+
+function columns({ outcome, runner, id, stage, cause }) {
+  return [outcome, runner, id, [stage, cause].filter(Boolean).join(": ")];
+}
+
 function caseLine(each) {
-  const line = element("details", "", element("summary", "",
-    element("span", `badge ${each.outcome}`, each.outcome),
-    element("b", "", each.runner),
-    element("code", "", each.id),
-    element("span", "quiet", [each.stage, each.cause].filter(Boolean).join(": ")),
-  ));
+  const [outcome, runner, id, cause] = columns(each);
+  const summary = element("summary", "",
+    element("span", `badge ${outcome}`, outcome), " ",
+    element("b", "", runner), " ",
+    element("code", "", id), " ",
+    element("span", "quiet", cause),
+  );
+  const line = element("details", "", summary);
   line.addEventListener("toggle", async () => line.append(...await caseDetail(each)), { once: true });
+  summary.addEventListener("click", () => {
+    const now = view();
+    ["at", "case", "on"].forEach((name) => now.delete(name));
+    const opening = line.open ? [] : [["case", id], ["on", runner]];
+    history.replaceState(null, "", `#${new URLSearchParams([...now, ...opening])}`);
+  });
   return line;
 }
 
-async function caseDetail({ index }) {
+async function caseDetail({ index, runner, id }) {
   const bytes = Uint8Array.from(atob(data.details[Math.floor(index / data.chunk)]), (c) => c.charCodeAt(0));
   const chunk = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-  const [message, expectation, rerun, mismatch] = chunk[index % data.chunk];
+  const [message, expectation, rerun, mismatch, finding] = chunk[index % data.chunk];
+  const link = new URLSearchParams({ runner, case: id });
   return [
-    element("pre", "command", rerun),
+    finding && element("p", "", `In the gate, ${finding}.`),
+    element("div", "copyable", element("pre", "command", rerun), element("button", "copy", "Copy")),
     expectation && element("p", "", `Expectation: ${expectation}`),
     mismatch && picture(mismatch),
-    message && element("pre", "message", message),
+    message && Object.assign(element("pre", "message", message), { tabIndex: 0 }),
+    element("p", "", Object.assign(element("a", "", "A link to this case"), { href: `#${link}` })),
   ].filter(Boolean);
 }
 
@@ -72,15 +116,23 @@ function picture({ wrong, total, rows, columns, picture: cells }) {
   return element("figure", "", canvas, element("figcaption", "", caption));
 }
 
-document.getElementById("matrix").addEventListener("click", ({ target: { dataset } }) => {
-  if (!dataset.types) return;
-  filters.reset();
-  filters.elements.types.value = dataset.types;
-  filters.elements.runner.value = dataset.runner;
-  applyFilters();
-  document.getElementById("cases-title").scrollIntoView();
+// The clipboard's own interface is missing on a page that is served without TLS.
+function copy(button) {
+  getSelection().selectAllChildren(button.previousElementSibling);
+  button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  button.addEventListener("blur", () => { button.textContent = "Copy"; }, { once: true });
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("button.copy")) copy(target);
+  if (target.closest("a")?.hash === location.hash) show(); // No event tells of a link to where one is.
 });
-filters.addEventListener("input", applyFilters);
+document.getElementById("clear").addEventListener("click", (event) => {
+  filters.reset();
+  filter(event);
+});
+filters.addEventListener("input", filter);
 filters.addEventListener("submit", (event) => event.preventDefault());
 more.addEventListener("click", showMore);
-applyFilters();
+addEventListener("popstate", show);
+show();
