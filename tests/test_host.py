@@ -9,6 +9,7 @@ from support.builds import lay_out_build
 
 TARGET = "--flag=--iree-llvmcpu-target-"
 X86 = f"{TARGET}triple=x86_64-unknown-linux-gnu"
+LLVM_CPU = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu")
 MODELS = {
     "Zen 3": [X86, f"{TARGET}cpu=znver3"],
     "Zen 4": [X86, f"{TARGET}cpu=znver4"],
@@ -50,10 +51,13 @@ def test_a_cpu_whose_avx512_is_masked_is_green(matgate, tmp_path):
 
 
 def test_expect_tells_cpus_apart(matgate, write):
+    write("own/runners/mine.yaml", f"driver: local-task\nflags: [{', '.join(LLVM_CPU)}]")
     write("own/i4.yaml", "cases: {shapes: 19x20x44, types: [i4_i32, i8_i32], dynamic: dynamic, init: acc}")
 
     def run_on(model):
-        return matgate("run", "i4", "--suites", "own", "--compile-only", *MODELS[model], "--out", model).code
+        return matgate(
+            "run", "i4", "--suites=own", "--runner=mine", "--compile-only", *MODELS[model], "--out", model
+        ).code
 
     assert [run_on("Zen 3"), run_on("Zen 4")] == [1, 0]
     learnt = matgate("expect", "Zen 3", "Zen 4")

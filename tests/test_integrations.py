@@ -16,6 +16,7 @@ SUITE = """
     cases:
       - {shapes: [3x4x5, 6x7x8], types: i32_i32, dynamic: dynamic, init: acc, check: [result, inputs]}
       - {shapes: 3x3x3, types: i4_i32}
+      - {shapes: 6x7x65, types: f32_f32, variants: vmvx_uk}
 """
 RULES = """
     rules:
@@ -42,9 +43,9 @@ def test_pytest_shows_each_outcome(run_pytest, write, more):
     write("mine/suite.yaml", SUITE)
     write("mine/expectations/cpu.yaml", RULES)
     done = run_pytest("mine", "--matgate-suites=mine", *more)
-    assert "2 failed, 1 passed, 1 skipped, 1 xfailed" in done.stdout, done.stdout
+    assert "2 failed, 1 passed, 1 skipped, 2 xfailed" in done.stdout, done.stdout
     assert "XPASS(strict)" in done.stdout
-    assert "Rerun: matgate run 6x7x8" in done.stdout
+    assert "Rerun: matgate run 6x7x65" in done.stdout
 
 
 def test_pytest_compiles_what_is_selected_in_one_batch(run_pytest, write, tmp_path):

@@ -26,9 +26,15 @@ jobs:
         with:
           path: ~/.cache/uv
           key: uv-${{ runner.os }}-${{ hashFiles('pyproject.toml') }}
+      - name: Install a software Vulkan device and an emulator
+        if: ${{ !env.ACT }}
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq --no-install-recommends mesa-vulkan-drivers libvulkan1 qemu-user libstdc++6-arm64-cross
       - run: nox -s tests -- --junitxml=matgate-out/tests.xml
         env:
           MATGATE_REQUIRE_BROWSER: "1"
+          MATGATE_REQUIRE_DEVICES: "1"
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

@@ -1,12 +1,16 @@
 """`matgate bench` with the installed IREE. No test here depends on how long anything takes."""
 
 import json
+import shutil
 
 import pytest
 
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
+from matgate.packages.resolve import resolve
 from matgate.records.benchmarks import read_benchmarks
+from support.builds import lay_out_build
+from support.faults import INTERPRETS
 
 # A real loss of precision.
 DEMOTE = (
@@ -35,8 +39,10 @@ def test_right_answers_are_timed_and_wrong_ones_are_not(matgate, write):
     )
 
     rows = json.loads((done.out / "benchmarks.json").read_text())["benchmarks"]
-    assert [(row["name"], row["time_unit"]) for row in rows] == [("32x48x64-f32_f32", "ms")] * 2
-    assert [row["real_time"] for row in rows] == [sample.seconds * 1e3 for sample in right.samples]
+    endings = ["", "", "_mean", "_median", "_stddev", "_cv"]
+    assert [(row["name"], row["time_unit"]) for row in rows] == [(right.id + end, "ns") for end in endings]
+    assert [row["real_time"] for row in rows[:2]] == [sample.seconds * 1e9 for sample in right.samples]
+    assert rows[3]["real_time"] == pytest.approx(right.seconds * 1e9)
     (entry,) = json.loads((done.out / "github-action-benchmark.json").read_text())
     assert (entry["name"], entry["value"], entry["unit"]) == (
         "cpu/32x48x64-f32_f32",
@@ -76,3 +82,18 @@ def test_shipped_benchmarks_keep_their_names():
         "123x2561x2561-f32_f32-init_acc",
         "1x4096x4096-bf16_f32-layout_nt",
     }
+
+
+def test_a_benchmark_is_timed_in_pairs_with_another_package(matgate, tmp_path):
+    slow = lay_out_build(
+        tmp_path / "build",
+        before_compiling=f'set -- "$1" "$2" "$3" --iree-hal-target-device=local {INTERPRETS}',
+    )
+    shutil.copy(resolve("installed", tmp_path).runtime.benchmark_module, slow / "tools")
+    done = matgate(
+        "bench", "64x64x64-f32_f32", "--iree", slow, "--against=installed", "--samples=2", "--out=out"
+    )
+    assert done.code == 0, done.output
+    assert read_benchmarks(tmp_path / "out").timed[0].ratio > 2
+    reported = matgate("report", "out")
+    assert (reported.code, "times as long as with IREE" in reported.stdout) == (0, True)

@@ -43,6 +43,23 @@ def test_equal_sides_pass_after_few_pairs():
     assert sum(timing.pairs for timing in timings) / len(timings) < 25
 
 
+def gpu(rng):
+    """The ratio of a pair lies within 2%."""
+    return rng.lognormvariate(0, 0.006)
+
+
+def test_a_quiet_runner_catches_two_percent_but_not_in_a_short_kernel():
+    rule = read_policy(SuitesFolder()).slowdown_for("sm_80")
+    assert answers(gpu, 0, 200, rule) == {"same": 200}
+    assert answers(gpu, 0.02, 200, rule) == {"slower": 200}
+    assert judge_pairs([(12e-6, 12.3e-6)] * 30, rule).answer == "same"
+
+
+def test_the_two_times_never_contradict_their_ratio():
+    timing = judge_pairs([(9, 9.9), (9.1, 5), (5, 5.5)], RULE)
+    assert timing.candidate_seconds / timing.baseline_seconds == pytest.approx(timing.ratio)
+
+
 def test_a_busy_machine_never_blocks():
     found = answers(busy, 0, 100)
     assert found["slower"] == 0

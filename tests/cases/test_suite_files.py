@@ -207,8 +207,8 @@ def test_bad_keywords(expression):
 def test_every_variant_that_selects_a_path_has_a_group_with_evidence(label):
     runner = FOLDER.runner(label)
     full = load_cases(["full"], FOLDER, runner, "cases")
-    # An optimisation level is no path, and data tiling changes nothing on NVIDIA GPUs.
-    exempt = {"default", "O3"} | ({"dt", "dt_fused"} if runner.driver == "cuda" else set())
+    # An optimisation level is no path, and data tiling changes nothing for CUDA and Vulkan.
+    exempt = {"default", "O3"} | ({"dt", "dt_fused"} if runner.driver in ("cuda", "vulkan") else set())
     assert set(runner.variants) - {case.variant for case in full if case.evidence} <= exempt
 
 

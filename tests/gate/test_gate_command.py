@@ -1,6 +1,8 @@
 """`matgate gate` with the installed IREE. Timings are either far apart, or have no say."""
 
 import json
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -128,3 +130,42 @@ def test_one_benchmark_is_compared_only_where_both_sides_are_right(cache):
     assert compare_benchmark(case, plain, slow, rule).answer == "slower"
     with pytest.raises(NoVerdict, match="does not pass"):
         compare_benchmark(case, plain, wrong, rule)
+
+
+def test_a_gate_between_flags_names_them_and_its_rerun_shows_the_blocker(matgate, write, tmp_path):
+    rule = "{match: {shapes: 5x5x5}, stage: compare, message: wrong, iree: '>=3', reason: Known.}"
+    write("mine/expectations/cpu.yaml", f"rules: [{rule}]")
+    done = matgate(
+        "gate",
+        "5x5x5-f32_f32",
+        "2x2x2-i32_i32",
+        "--suites=mine",
+        f"--candidate-flag={DEMOTE[1]}",
+        "--out=out",
+    )
+    assert done.code == 1, done.output
+    for text in (
+        done.stdout,
+        *((tmp_path / "out" / name).read_text() for name in ("summary.md", "report.html")),
+    ):
+        assert f"with {DEMOTE[1]} against the baseline" in text
+        assert "the baseline passes" in text
+        assert "Speed was not checked" in text
+        assert "same code" not in text
+    [rerun] = re.findall("Rerun: matgate (.*)", done.stdout)
+    assert matgate(*shlex.split(rerun)).code == 1
+
+    [waiver] = re.findall("add to the policy: (.*)", done.stdout)
+    assert matgate("gate", "--from=out", "--must-run=cpu", "--policy", write("policy.yaml", waiver)).code == 0
+
+
+def test_a_flag_that_changes_nothing_is_told(matgate, write):
+    suite = write(
+        "suite.yaml", "cases: {shapes: 4x4x4, types: f32_f32}\nbenchmarks: {shapes: 16x16x16, types: f32_f32}"
+    )
+    policy = write("policy.yaml", LENIENT)
+    done = matgate(
+        "gate", suite, "--candidate-flag=--iree-llvmcpu-stack-allocation-limit=32768", "--policy", policy
+    )
+    assert (done.code, "Both sides compile to the same code" in done.stdout) == (0, True), done.output
+    assert "| bounds |" in (done.out / "gate/summary.md").read_text()

@@ -10,7 +10,7 @@ from matgate.cases.selection import select_all
 from matgate.errors import UsageError
 from matgate.expectations.judging import Expectations
 from matgate.expectations.matching import matches
-from matgate.expectations.reading import read_rules
+from matgate.expectations.reading import read_rules, read_rules_file
 from matgate.families.matmul.axes import parse_shape
 from matgate.families.table import make_case, parse_id
 from matgate.host import describe_host
@@ -90,7 +90,7 @@ def update(tmp_path):
             judged = [expectations.judge(case, run.cpu_features) for case in run.cases]
             assert {case.id for case in judged if run.is_unexpected(case)} <= set(planned.unexplained)
         assert not expect.plan_update(folder, "cpu", list(runs)).diff
-        return planned, rules
+        return planned, [rule for rule in rules if rule.path.is_relative_to(tmp_path)]
 
     return apply
 
@@ -104,7 +104,7 @@ def test_a_real_run_with_many_failures_needs_one_rule(matgate, write, tmp_path):
     assert not (tmp_path / "mine/expectations").exists()
 
     assert matgate("expect").code == 0
-    (rule,) = read_rules(SuitesFolder(tmp_path / "mine"), "cpu")
+    (rule,) = read_rules_file(tmp_path / "mine/expectations/cpu.yaml", SuitesFolder())
     assert (rule.match["types"], rule.unless) == (["f32_f32"], [])
     assert matgate("run", "all", "--suites", "mine").code == 0
 

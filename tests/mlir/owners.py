@@ -1,11 +1,13 @@
 """Our reading of each frontend's ops, against their owner's implementation. `nox -s owners` runs this."""
 
 import itertools
+import os
 import re
 
 import numpy as np
 import pytest
 
+from matgate.bench.yardstick import as_matrix_product, library
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.families.table import parse_id
@@ -74,3 +76,13 @@ def test_these_cases_have_every_op_that_is_written():
     }
     quantized = "MatMulInteger", "QLinearMatMul", "ConvInteger", "QLinearConv", "DequantizeLinear"
     assert scalar | {f"onnx.{name}" for name in (*quantized, "Gemm", "Einsum", "Attention")} <= written
+
+
+def test_torch_times_a_product_in_its_own_types_and_layout():
+    products = [
+        as_matrix_product(parse_id(case_id).program().graph.contractions[0])
+        for case_id in ("32x64x128-f32_f32-layout_nt", "32x64x128-i8_i32-layout_tn", "32x64x128-i4_i32")
+    ]
+    assert [product.transposed for product in products] == [(False, True), (True, False), (False, False)]
+    with library("cpu", os.environ) as measure:
+        assert [measure(product) is not None for product in products] == [True, True, False]

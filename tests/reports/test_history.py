@@ -29,14 +29,24 @@ def test_new_old_and_fixed_failures_are_told_apart(night):
     assert done.exit_code == 1
     assert "New failures: 1. Still failing: 1. Fixed: 1." in done.output
     assert "matgate bisect 1x4x4-f32_f32 --good 3.2.0 --bad 3.3.0" in done.output
-    assert "Failing since 2027-01-02. Last good: 3.1.0. First bad: 3.2.0." in done.output
+    assert (
+        "Failing since 2027-01-02. It passed with 3.1.0, and the next that was run, 3.2.0, failed."
+        in done.output
+    )
 
 
-def test_another_cause_is_a_new_failure(night):
+def test_another_cause_is_no_regression(night):
     night(1, [case(1, "fail", "no such op", stage="compile")])
     done = night(2, [case(1, "fail", WRONG)])
-    assert "New failures: 1." in done.output
+    assert "Failing in another way: 1." in done.output
+    assert "With 3.1.0 it failed at compile: no such op." in done.output
     assert "bisect" not in done.output
+
+
+def test_a_case_that_a_rule_now_expects_to_fail_is_shown(night):
+    night(1, [case(1)])
+    done = night(2, [case(1, "xfail", WRONG)])
+    assert (done.exit_code, "Newly failing, as expected: 1." in done.output) == (0, True)
 
 
 def test_a_lost_shard_or_an_error_forgets_nothing(night):

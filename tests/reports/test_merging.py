@@ -118,7 +118,7 @@ def store_gate(folder, verdict, findings=(), day=9):
 def test_a_gate_decides_and_not_its_cases(tmp_path):
     done = report(store_gate(tmp_path / "gate", "pass"), out=tmp_path)
     assert done.exit_code == 0
-    assert "pass: IREE 3.14.0 against 3.8.0" in done.output
+    assert "pass: IREE 3.14.0 against the baseline 3.8.0" in done.output
 
 
 def test_a_blocked_gate_shows_its_findings(tmp_path):

@@ -42,7 +42,7 @@ def test_ten_thousand_failures_stay_within_the_limits(in_job, tmp_path):
 
 def test_failures_are_grouped_by_cause_with_the_smallest_as_example(in_job):
     summary, commands = in_job([case(m, "fail", f"wrong values: {m} of 64 elements") for m in (9, 2, 5)])
-    assert "**3 on cpu** ` compare: wrong values: N of N elements `" in summary
+    assert "**3 on cpu** ` compare: wrong values: 2 of 64 elements `" in summary
     assert "matgate run 2x4x4-f32_f32 --iree 3.14.0" in summary
     assert commands[1].startswith("::error title=Failures on cpu::compare: wrong values")
 
