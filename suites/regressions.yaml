@@ -8,6 +8,10 @@ cases:
   - {shapes: [2x3x64, 2x3x65], types: f32_f32, dynamic: dynamic, variants: vmvx_uk}
   - {shapes: 8x8x8, types: [f16_f64, bf16_f64], epilogue: narrow, variants: avx2}
   - {shapes: 8x8x8, types: f8E4M3FN_f32, epilogue: relu, data: special, runners: cpu}
+  - {op: einsum, shapes: 2x2x3x4, types: f32_f32, equation: kal_nka_nla, dialect: [linalg, torch], variants: avx2}
+  - {shapes: 1x1x2, types: f32_f32, right: stridedslice2, variants: vmvx_uk}
+  - {op: batch_matmul, batch: 2, shapes: 2x3x4, types: ui8_i32, scales: tensor, zeropoints: tensor, after: quantize,
+     dialect: onnx, runners: cpu}
 
   # Failures to compile or to run.
   - {shapes: 64x64x128, types: [f16_f16, bf16_bf16]}

@@ -16,7 +16,7 @@ SUITE = """
     cases:
       - {shapes: [3x4x5, 6x7x8], types: i32_i32, dynamic: dynamic, init: acc, check: [result, inputs]}
       - {shapes: 3x3x3, types: i4_i32}
-      - {shapes: 6x7x65, types: f32_f32, variants: vmvx_uk}
+      - {shapes: 1x1x65, types: f32_f32, data: small, variants: vmvx_uk}
 """
 RULES = """
     rules:
@@ -45,7 +45,7 @@ def test_pytest_shows_each_outcome(run_pytest, write, more):
     done = run_pytest("mine", "--matgate-suites=mine", *more)
     assert "2 failed, 1 passed, 1 skipped, 2 xfailed" in done.stdout, done.stdout
     assert "XPASS(strict)" in done.stdout
-    assert "Rerun: matgate run 6x7x65" in done.stdout
+    assert "Rerun: matgate run 1x1x65" in done.stdout
 
 
 def test_pytest_compiles_what_is_selected_in_one_batch(run_pytest, write, tmp_path):
@@ -62,7 +62,7 @@ def test_pytest_compiles_what_is_selected_in_one_batch(run_pytest, write, tmp_pa
 
 def test_pytest_takes_a_missing_device_for_an_error(run_pytest, write):
     done = run_pytest(write("suite.yaml", SUITE), "--matgate-device=nonsense")
-    assert "5 errors" in done.stdout, done.stdout
+    assert "6 errors" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize("more", [(), ("-n", 2)])

@@ -11,6 +11,16 @@ rules:
     reason: Data tiling gives `linalg.index` the indices within a tile.
     answers:
       32x32x24-f32_f32-epilogue_tril-dt: [84debb2e8372, 408415244fac]  # Tiles of 16 with AVX-512, else of 8.
+  - match: {op: einsum, equation: kal_nka_nla, dialect: torch, variants: [dt, dt_uk, dt_nouk, generic, avx2, avx512]}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: Data tiling leaves out part of a batch matmul between transposes.
+  - match: {steps: stridedslice, variants: vmvx_uk}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: VMVX with microkernels ignores the stride of a slice.
   - match: {variants: vmvx_uk, types: f32_f32, k: ">64"}
     stage: compare
     message: wrong values

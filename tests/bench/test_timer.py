@@ -57,7 +57,7 @@ def test_a_hung_tool_gives_no_time(tmp_path):
 
 
 def test_the_slower_side_sets_the_pace(tmp_path):
-    quick, slow = timer(tmp_path, rows(10)), timer(tmp_path, rows(300_000))
+    quick, slow = timer(tmp_path, rows(10)), timer(tmp_path, rows(100_000))
     assert find_pace(quick).iterations > 1
     assert find_pace(quick, slow) == Pace(1, 2)
 
@@ -68,7 +68,7 @@ def test_sides_alternate_in_both_orders_at_one_pace(tmp_path):
     [(_, series)] = time_in_rounds(stands, ["case"], lambda series: len(series.rounds) < 30)
     assert {(old.seconds, new.seconds) for old, new in series.rounds} == {(0.001, 0.002)}
     names, paces = zip(
-        *(line.split(" ", 1) for line in (tmp_path / "calls").read_text().splitlines()[2:]), strict=True
+        *(line.split(" ", 1) for line in (tmp_path / "calls").read_text().splitlines()[4:]), strict=True
     )
     assert set(zip(names[::2], names[1::2], strict=True)) == {("old", "new"), ("new", "old")}
     assert len(set(paces)) == 1

@@ -93,6 +93,10 @@ def test_explore_writes_a_bundle_that_runs(matgate, tmp_path):
     assert ("pass", None) in run.outcomes.values()
 
 
+def test_an_addend_may_become_the_start_of_its_products_sum(matgate):
+    assert matgate("run", "conv-1x1x1x4x2x1-f16_f32-kernel_1-after_residual").code == 0
+
+
 def test_a_mistyped_step_in_an_id_is_named(matgate):
     done = matgate("list", "8x8x8-f32_f32-left_transpos")
     assert (done.code, "Did you mean 'transpose'" in done.stderr) == (2, True)

@@ -85,7 +85,7 @@ def explore_briefly(matgate, write):
     cpu = "--iree-llvmcpu-target-cpu=generic"
     write("mine/runners/plain.yaml", f"driver: local-sync\nflags: [{target}, {cpu}]")
     where = ("--suites", "mine", "--runner", "plain")
-    return lambda *more: matgate("explore", *where, "--minutes", 0.0001, "--seed", 2, *more)
+    return lambda *more: matgate("explore", *where, "--minutes", 0.0001, "--seed", 4, *more)
 
 
 def test_the_command_checks_one_round_however_short_the_time(explore_briefly):

@@ -34,6 +34,11 @@ rules:
       conv-2x9x8x4x8-ui8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 2312b7c1f0df
       conv-2x9x8x4x8-ui8_i8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 3831ba0c9f07
       conv-2x9x8x4x8-ui8_i8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 231f3e351d88
+  - match: {dialect: onnx, op: batch_matmul, zeropoints: tensor, steps: quantize}
+    stage: compare
+    message: wrong values
+    iree: ">=3.12"
+    reason: QLinearMatMul with a batch ignores its zero points.
 
   # Failures to compile.
   - match: {dialect: torch, op: conv, kernel: [2, 1x4, 2x3x1], padding: same, stride: 1, dilation: 1, form: named}

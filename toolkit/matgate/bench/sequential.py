@@ -47,13 +47,13 @@ def judge_pairs(pairs: Sequence[Pair], rule: SlowdownRule, compared: int = 1) ->
     for_block = _majority(len(ratios), rule.false_block / compared)
     # A wrong pass needs the slow benchmark itself to pass, so other benchmarks do not add to that risk.
     for_pass = _majority(len(ratios), rule.false_pass)
-    low = ratios[-for_block] if for_block else None
+    low = ratios[-for_pass] if for_pass else None
     high = ratios[for_pass - 1] if for_pass else None
     answer: Answer = "open"
     if high is not None and high < 1 + rule.catch:
         for_news = _majority(len(ratios), _FALSE_NEWS)
         answer = "faster" if for_news and ratios[for_news - 1] < 1 / (1 + rule.catch) else "same"
-    elif low is not None and low > 1 + rule.ignore:
+    elif for_block and ratios[-for_block] > 1 + rule.ignore:
         answer = "slower"
     baseline_seconds = statistics.median(baseline for baseline, _ in pairs)
     return Timing(
@@ -73,7 +73,7 @@ def wants_more(pairs: Sequence[Pair], seconds: float, rule: SlowdownRule, compar
         return True
     timing = judge_pairs(pairs, rule, compared)
     # The slower a candidate, the sooner time is up. That must not save it from a block.
-    out_of_time = seconds >= rule.max_seconds and timing.low is not None
+    out_of_time = seconds >= rule.max_seconds and _majority(len(pairs), rule.false_block / compared)
     return timing.answer == "open" and len(pairs) < rule.max_pairs and not out_of_time
 
 

@@ -12,8 +12,9 @@ from matgate.records.benchmarks import Sample
 # Many short processes beat a few long ones: each process has a speed of its own, from where its memory lies.
 _SAMPLE_SECONDS = 0.02
 _SHORTEST_REPETITION = 50e-6
+_LONG_CALL = 0.2
 # By the seconds that a call takes at most. A long call evens out noise and its cold start by itself.
-_FEWEST_REPETITIONS = {0.01: 8, 0.1: 4, 1.0: 2, math.inf: 1}
+_FEWEST_REPETITIONS = {0.01: 8, 0.05: 4, _LONG_CALL: 2, math.inf: 1}
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
@@ -70,7 +71,9 @@ def one_of_the_quickest(repetitions: list[Sample]) -> Sample:
 
 def find_pace(*timers: Timer) -> Pace:
     """One pace for all, since a quantile of more repetitions is another statistic. Also warms them up."""
-    call = max(timer.sample(Pace(1, 2)).seconds * timer.repeat for timer in timers)
+    call = max(timer.sample(Pace(1, 1)).seconds * timer.repeat for timer in timers)
+    if call < _LONG_CALL:  # Its cold start may be most of that.
+        call = max(timer.sample(Pace(1, 2)).seconds * timer.repeat for timer in timers)
     iterations = math.ceil(_SHORTEST_REPETITION / call)
     fewest = next(count for longest, count in _FEWEST_REPETITIONS.items() if call <= longest)
     return Pace(iterations, max(fewest, round(_SAMPLE_SECONDS / (call * iterations))))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,23 @@ def lowest_bits(values: Array) -> Array:
     return np.where(whole == 0, np.inf, np.ldexp(whole & -whole, exponents - _DOUBLE_BITS))
 
 
+class PartialSums(NamedTuple):
+    largest: float
+    unit: float  # Each is a multiple of it.
+    terms: float
+
+    def rounding_from(self, start: Array, element: Element) -> Array:
+        """How much further they are rounded if they begin with this, and not with zero."""
+        if self.terms <= 1:
+            return np.zeros(())
+        reach = np.abs(start) + self.largest
+        room = 2.0**element.precision * np.minimum(
+            lowest_bits(np.where(np.isfinite(start), start, 0)), self.unit
+        )
+        is_exact = (reach < room) | ~np.isfinite(start)
+        return np.where(is_exact, 0, rounding_unit(element) * math.sqrt(self.terms) * np.abs(start))
+
+
 @dataclass(frozen=True)
 class Terms:
     """The terms of some sums: products of one value from each factor, and a start."""
@@ -60,6 +78,19 @@ class Terms:
     def magnitudes(self) -> Array:
         magnitudes: Array = self.add_up(*map(np.abs, self.factors)) + np.abs(self.start)
         return magnitudes
+
+    def partial_sums(self, magnitudes: Array, element: Element) -> PartialSums:
+        unit = (
+            0.0
+            if self._is_inexact_throughout(element)
+            else math.prod(lowest_bits(each).min() for each in self.factors)
+        )
+        return PartialSums(float(magnitudes.max(initial=0)), unit, self.used)
+
+    def _is_inexact_throughout(self, element: Element) -> bool:
+        """As deep within a model."""
+        first = self.factors[0]
+        return bool(first.any() and not (fits(first, element, first) & (first != 0)).any())
 
     def rounding(self, sums: Array, magnitudes: Array, element: Element, may_be_biased: bool) -> Array:
         """How far rounding typically moves each sum. Zero where it is exact in any order."""
@@ -83,8 +114,7 @@ class Terms:
 
     def _are_exact(self, sums: Array, magnitudes: Array, element: Element) -> Array:
         """So they are if all terms are multiples of a unit, and their sizes add up to few enough of those."""
-        first = self.factors[0]
-        if first.any() and not (fits(first, element, first) & (first != 0)).any():  # As deep within a model.
+        if self._is_inexact_throughout(element):
             return np.asarray(magnitudes == 0)
         room = 2.0**element.precision
         units = list(map(lowest_bits, self.factors))

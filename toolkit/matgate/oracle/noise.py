@@ -9,12 +9,12 @@ import numpy as np
 from matgate.graphs.elements import F32, Element
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalar_ops import SCALAR_OPS
-from matgate.graphs.scalars import Cast, Operation, operands_of
+from matgate.graphs.scalars import Cast, Operation, Read, operands_of
 from matgate.graphs.steps import Contraction, Map, Rearrangement, Reduction, Step
 from matgate.oracle.arithmetic import BoundedArithmetic, op_of, reduced
 from matgate.oracle.contractions import sum_of_products
 from matgate.oracle.data.stream import Stream
-from matgate.oracle.exactness import Terms, fits, rounding_size
+from matgate.oracle.exactness import PartialSums, Terms, fits, rounding_size
 from matgate.oracle.inputs import Estimate, Inputs
 from matgate.oracle.layout import Region
 from matgate.oracle.numbers import Array, in_double, limits, rounded_to, rounding_unit, smallest_normal
@@ -33,6 +33,8 @@ class Roundings:
     inexact: set[str] = field(default_factory=set)  # The results of the steps that round.
     of_sums: dict[str, Array] = field(default_factory=dict)  # How much, by the name of the result.
     steady_sums: dict[str, Array] = field(default_factory=dict)  # Those whose terms no noise reaches.
+    # By the name of a product, how far its partial sums reach.
+    of_partial_sums: dict[str, PartialSums] = field(default_factory=dict)
 
 
 class NoisyArithmetic:
@@ -112,10 +114,24 @@ class NoisyArithmetic:
             is_known = source.is_integer or fits(values, source, values)
             values = np.where(is_known, in_double(rounded_to(element, values)), values)
         is_exact = is_easy & fits(values, element, *given)
-        if is_exact.all():
+        as_start = self._rounding_as_start(part, given)
+        if is_exact.all() and not as_start.any():
             return Estimate(values)
         sizes = np.where(is_exact, 0, rounding_size(values, element, unit))
-        return Estimate(self._disturbed(step, values, sizes, element))
+        return Estimate(self._disturbed(step, values, sizes + as_start, element))
+
+    def _rounding_as_start(self, part: Cast | Operation, given: list[Array]) -> Array:
+        """What is added to a product may become the start of its sum, which then rounds at every term."""
+        if isinstance(part, Operation) and part.op == "add":
+            for operand, addend in zip(part.operands, reversed(given), strict=True):
+                sums = (
+                    self._roundings.of_partial_sums.get(operand.tensor.name)
+                    if isinstance(operand, Read)
+                    else None
+                )
+                if sums:
+                    return sums.rounding_from(addend, part.element)
+        return np.zeros(())
 
     def _entering(self, step: Contraction, values: Array, element: Element) -> Array:
         """An operand as it is cast to the accumulator's type."""
@@ -129,6 +145,7 @@ class NoisyArithmetic:
         acc = step.result.element
         magnitudes = terms.magnitudes()
         sizes = terms.rounding(sums, magnitudes, acc, self._may_be_biased)
+        self._roundings.of_partial_sums[step.result.name] = terms.partial_sums(magnitudes, acc)
         if step.is_loose:
             sizes = sizes + rounding_unit(step.lhs.element) * (
                 magnitudes / math.sqrt(terms.used) + np.abs(sums)

@@ -75,7 +75,7 @@ class Timing(Struct, frozen=True, kw_only=True):
     baseline_seconds: float
     candidate_seconds: float  # The baseline's, times the ratio. Two separate medians could contradict that.
     ratio: float
-    low: float | None  # Confidence bounds of the ratio. None where there are too few pairs for one.
+    low: float | None  # Bounds of the ratio, each at the risk of a wrong pass. None with too few pairs.
     high: float | None
     pairs: int
 
