@@ -18,6 +18,7 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MATGATE_CACHE", str(folder))
         patch.delenv("MATGATE_IREE", raising=False)
+        patch.delenv("MATGATE_SUITES_FROM", raising=False)
         yield folder
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from packages import samples
 from support.builds import lay_out_build
+from support.programs import MATMUL
 
 DOCS = Path(__file__).parents[1] / "docs/integrations.md"
 SUITE = """
@@ -58,6 +59,12 @@ def test_pytest_compiles_what_is_selected_in_one_batch(run_pytest, write, tmp_pa
     done = run_pytest("-k", "not 4x4x4", "--matgate-iree=build", "--matgate-compile-only")
     assert "2 skipped, 1 deselected" in done.stdout, done.stdout
     assert sorted((tmp_path / "sizes").read_text().split()) == ["1", "2"]  # The canary is alone.
+
+
+def test_pytest_takes_a_named_file_for_a_case_and_leaves_others_alone(run_pytest, write):
+    write("mine/bug.mlir", MATMUL)
+    assert "1 passed" in run_pytest("mine/bug.mlir").stdout
+    assert "no tests ran" in run_pytest("mine").stdout
 
 
 def test_pytest_takes_a_missing_device_for_an_error(run_pytest, write):

@@ -146,10 +146,14 @@ def run_intree(runner: Path, modules: Path) -> None:
     pairs = sorted(modules.glob("*_calls.vmfb"))
     if not pairs:
         raise click.UsageError(f"{modules} has no NAME_calls.vmfb")
-    for calls in pairs:
+
+    def run_pair(calls: Path) -> None:
         # The runner exits 0 when a module is missing.
         matmuls = calls.with_name(calls.name.replace("_calls", "_matmul")).resolve(strict=True)
         call(runner, "--device=local-task", f"--module={matmuls}", f"--module={calls}")
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        list(pool.map(run_pair, pairs))
 
 
 def row(work: str, ours: float, baseline: str, theirs: float, as_speed_up: bool = True) -> None:
@@ -187,9 +191,7 @@ def main(rounds: int, intree_runner: Path | None, intree_modules: Path | None) -
             row("Run from a bundle, CPU", bundled.cpu, "in-tree runner", peer.cpu)
         else:
             click.echo(f"| Run from a bundle, wall | {bundled.wall:.2f} s | | | |")
-            row(
-                "Run from a bundle, CPU", bundled.cpu, "estimate: a tenth of the bare compiler", bare.cpu / 10
-            )
+            click.echo(f"| Run from a bundle, CPU | {bundled.cpu:.2f} s | | | |")
 
         [pair] = side_by_side(rounds, lambda: load.compile(folder / f"{ADDED_PAIR}.mlir"))
         added = statistics.median(load.add_one_shape() for _ in range(rounds))

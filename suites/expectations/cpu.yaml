@@ -16,11 +16,15 @@ rules:
     message: wrong values
     iree: ">=3.12"
     reason: Data tiling leaves out part of a batch matmul between transposes.
+    answers:
+      einsum-2x2x3x4-f32_f32-equation_kal_nka_nla-dialect_torch-avx2: c1f23c4abb9a
   - match: {steps: stridedslice, variants: vmvx_uk}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: VMVX with microkernels ignores the stride of a slice.
+    answers:
+      1x1x2-f32_f32-right_stridedslice2-vmvx_uk: ba8ffe119840
   - match: {variants: vmvx_uk, types: f32_f32, k: ">64"}
     stage: compare
     message: wrong values
@@ -210,7 +214,16 @@ rules:
     iree: ">=3.12"
     reason: A dynamic head size is tiled, and each tile gets a softmax of its own.
     answers:
-      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: e21b1bc947fd
+      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: [e21b1bc947fd, 8c4902991c97]
+  - match: {op: attention, shapes: 2x2x17x33x16, dynamic: [dynamic, d], form: named, dialect: linalg}
+    stage: compare
+    message: wrong values
+    iree: ">=3.14"
+    cpu_features: not avx512f
+    reason: A dynamic head size is tiled, by 8 without AVX-512, and each tile gets a softmax of its own.
+    answers:
+      attention-2x2x17x33x16-f32_f32-scale_0.5-dynamic: 563591a99203
+      attention-2x2x17x33x16-f32_f32-scale_0.5-dynamic_d: 147e237da349
   - match: {op: attention, mask: inline}
     stage: compare
     message: wrong values
@@ -218,7 +231,7 @@ rules:
     reason: Dropping a dimension of size 1 does not renumber the indices in attention's region.
     answers:
       attention-1x2x4x4x4-f32_f32-mask_inline-scale_0.5: 436326c5d6df
-      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: 7b3c03cebc94
+      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: [7b3c03cebc94, 3110f5b8f523]
   - match: {op: attention, shapes: 2x2x4x4x4, mask: inline}
     stage: compile
     message: expected dim .* to be lower than the number of loops
@@ -231,6 +244,12 @@ rules:
     reason: A dynamic head size beside unaligned static lengths gets a mask of the wrong shape.
 
   # Fusions.
+  - match: {op: conv, shapes: 1x18x18x32x64, layout: nchw, variants: fused_padding}
+    stage: compile
+    message: failed to run translation of source executable
+    iree: ">=3.14"
+    cpu_features: [x86_64, not avx512f]
+    reason: Padding that is fused into an NCHW convolution fails to compile, without a message.
   - match: {shapes: 21x20x64, rhs: ui4, layout: nn, scales: group32}
     stage: compile
     message: failed to legalize operation 'vector.maskedload'

@@ -28,7 +28,9 @@ class _Checker:
     def __init__(self, session: pytest.Session) -> None:
         self._session = session
         self._options = session.config.option
-        self.folder = open_suites(self._options.matgate_suites, None)
+        self.folder = open_suites(
+            self._options.matgate_suites or os.environ.get("MATGATE_SUITES_FROM") or None, None
+        )
         self.runner = self.folder.runner(self._options.matgate_runner)
 
     @cached_property

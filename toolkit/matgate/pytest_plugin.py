@@ -28,12 +28,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix not in (".yaml", ".yml"):
+    is_case = file_path.suffix in (".mlir", ".mlirbc", ".onnx")
+    if not is_case and file_path.suffix not in (".yaml", ".yml"):
         return None
     config, session = parent.config, parent.session
     listed = any(file_path.match(pattern) for pattern in config.getini("matgate_files"))
     in_named_folder = config.args_source == config.ArgsSource.ARGS and session.isinitpath(file_path.parent)
-    if not listed and not ((session.isinitpath(file_path) or in_named_folder) and _is_suite(file_path)):
+    is_named = session.isinitpath(file_path)
+    if not listed and not (is_named if is_case else (is_named or in_named_folder) and _is_suite(file_path)):
         return None
     from matgate.pytest_items import SuiteFile
 

@@ -39,6 +39,8 @@ rules:
     message: wrong values
     iree: ">=3.12"
     reason: QLinearMatMul with a batch ignores its zero points.
+    answers:
+      batch_matmul-2x3x4-ui8_i32-batch_2-scales_tensor-zeropoints_tensor-after_quantize-dialect_onnx: 0ef0ceed65d2
 
   # Failures to compile.
   - match: {dialect: torch, op: conv, kernel: [2, 1x4, 2x3x1], padding: same, stride: 1, dilation: 1, form: named}

@@ -70,8 +70,10 @@ class OpenedFile:
     def lacks_sizes(self) -> bool:
         return not self.case.listed("inputs") and any(None in kind.shape for kind in self.signature[0])
 
-    def check_arguments(self) -> list[Argument]:
-        return [] if self.lacks_sizes else self.arguments
+    def require_fitting_arguments(self) -> None:
+        with suppress(Unreadable), self.blaming_the_file():
+            if not self.lacks_sizes:
+                parse_arguments(self.signature[0], self.case.listed("inputs"))
 
     def linalg(self) -> str:
         lowering = self.lowering
@@ -98,8 +100,7 @@ def compilable(case: FileCase, compiler: Compiler) -> Compilable:
     mlir = None
     try:
         mlir = opened.mlir
-        with suppress(Unreadable):
-            opened.check_arguments()
+        opened.require_fitting_arguments()
         return Compilable(mlir, opened.function.symbol)
     except NotLowered as reason:
         return Compilable(mlir, case.axes.get("function", ""), str(reason))

@@ -61,7 +61,7 @@ class CompilingRun(Run):
     ) -> Iterator[CaseResult]:
         builder = self.builder  # This compiles the canary, while the workers start.
         if pool:
-            pool.wait_for_devices()  # A missing device is found before any case is compiled.
+            pool.crew.wait_for_devices()  # A missing device is found before any case is compiled.
         progress.begin("compiling and running" if pool else "compiling", len(cases))
         unloaded = defaultdict(list)
         with tempfile.TemporaryDirectory(prefix="matgate-") as name:

@@ -184,7 +184,7 @@ class BundleRun(Run):
         self, cases: list[Case], pool: Pool | None, progress: Progress, target: Target
     ) -> Iterator[CaseResult]:
         if pool:
-            pool.wait_for_devices()
+            pool.crew.wait_for_devices()
         by_id = {entry.id: entry for entry in self.bundle.manifest.entries}
         progress.begin("running", len(cases))
         return run_bundle(self.bundle, [by_id[case.id] for case in cases], pool, progress, target)
@@ -196,5 +196,5 @@ def run_bundle(
     target.cpu_features = bundle.manifest.cpu_features
     for result in pool.run(bundle, entries) if pool else map(result_of, entries):
         progress.advance()
-        target.device = pool.device_name if pool else None
+        target.device = pool.crew.device_name if pool else None
         yield result
