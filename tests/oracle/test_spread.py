@@ -64,6 +64,30 @@ def test_a_quantised_value_may_go_either_way_only_beside_a_tie():
     assert {(2, 2), (3, 2)} <= accepted <= {(2, 2), (3, 2), (4, 2)}
 
 
+def test_a_tolerance_reaches_the_last_bit_of_an_i64():
+    inputs = real_call("1x1x1-i8_i64-init_acc-right_quantize")
+    start = 2**62 + 1
+    values = {"lhs": [[1]], "rhs": [[2.5]], "output_scale": 1 - 2**-24, "output_zero": 0, "acc": [[start]]}
+    inputs = replace(
+        inputs, values={name: np.array(each, inputs.values[name].dtype) for name, each in values.items()}
+    )
+    accepted = {term for term in range(9) if is_accepted(inputs, np.array([[start + term]]))}
+    assert {2, 3} <= accepted <= {2, 3, 4}
+
+
+def test_no_operand_overflows_the_accumulator_that_it_is_cast_to():
+    calls = draw_calls(parse_id("2x3x4-bf16_f16-right_scale-after_residual").program())
+    assert (
+        max(np.abs(inputs.values["lhs"].astype(float)).max() for inputs in calls) <= np.finfo(np.float16).max
+    )
+
+
+def test_each_bit_of_a_zero_point_takes_both_values():
+    calls = draw_calls(parse_id("64x64x512-i8_i32-zeropoints_tensor_none").program())
+    zeros = [inputs.values["lhs_zero"].item() for inputs in calls]
+    assert (np.bitwise_and.reduce(zeros), np.bitwise_or.reduce(zeros)) == (0, -1)
+
+
 def test_a_value_that_overflows_leaves_no_bound():
     inputs = real_call("2x2x2-f16_f16-after_square")
     with pytest.raises(NoBound):

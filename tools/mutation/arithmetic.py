@@ -166,6 +166,8 @@ def _left_out_steps(subject: Subject) -> Iterator[Mutant]:
         return
     for step in subject.graph.steps:
         result, first = step.result, step.inputs[0] if step.inputs else None
+        if isinstance(step, Map) and step.only_moves and step.inputs[0].dims == result.dims:
+            continue  # A bias that has the result's shape is copied as it is.
         if (
             first
             and not isinstance(step, Contraction)

@@ -11,6 +11,8 @@ def scaled_terms(subject: Subject, box: Box, factor: int) -> Callable[[str], str
     acc = subject.acc
     if acc.kind == "complex":
         return None
+    if subject.step.windows and subject.step.result.shape[0] == 1:
+        return None  # IREE misnumbers the indices of a convolution of one image, which would move the fault.
     lines = ["%inside_0 = arith.constant true"]
     for number, (loop, span) in enumerate(box.items(), 1):
         lines += [

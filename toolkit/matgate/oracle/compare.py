@@ -8,7 +8,7 @@ from matgate.graphs.tensor import Tensor
 from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.layout import Region, blocks, take
-from matgate.oracle.numbers import Array, in_double, smallest_normal, widened
+from matgate.oracle.numbers import Array, distance, smallest_normal, widened
 from matgate.oracle.reference import Reference
 
 
@@ -52,7 +52,7 @@ def _right_elements(reference: Reference, tensor: Tensor, region: Region, actual
     if right.all():
         return right
     if tensor.element.is_integer:
-        return right if error is None else right | (np.abs(in_double(actual) - expected) < error)
+        return right if error is None else right | (distance(actual, expected) < error)
     with np.errstate(all="ignore"):
         if error is not None:
             tolerance = np.where(np.isfinite(expected), error, 0)

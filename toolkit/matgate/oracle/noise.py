@@ -17,13 +17,25 @@ from matgate.oracle.data.stream import Stream
 from matgate.oracle.exactness import PartialSums, Terms, fits, rounding_size
 from matgate.oracle.inputs import Estimate, Inputs
 from matgate.oracle.layout import Region
-from matgate.oracle.numbers import Array, in_double, limits, rounded_to, rounding_unit, smallest_normal
+from matgate.oracle.numbers import (
+    Array,
+    exponents,
+    in_double,
+    limits,
+    rounded_to,
+    rounding_unit,
+    smallest_normal,
+)
 
 # Never near zero, so that a few runs are enough to show a single rounding.
 _FACTORS = np.concatenate([np.linspace(-1.25, -0.75, 128), np.linspace(0.75, 1.25, 128)])
 # An inexact value this near to a tie may round either way: it could have been computed in another order.
 _NEAR_A_TIE = 2.0**-10
 _FLUSHING_RUNS = 4  # One in so many.
+# Where integers wrap, a slight rounding can move a result further than a large one. So after the first runs,
+# one in so many has noise of any size.
+_FIRM_RUNS = 16
+_MILD_RUNS = 4
 
 
 @dataclass
@@ -136,7 +148,7 @@ class NoisyArithmetic:
     def _entering(self, step: Contraction, values: Array, element: Element) -> Array:
         """An operand as it is cast to the accumulator's type."""
         acc = step.result.element
-        if element.precision <= acc.precision:
+        if element.precision <= acc.precision and exponents(element).highest <= exponents(acc).highest:
             return values
         sizes = np.where(fits(values, acc), 0, rounding_size(values, acc, rounding_unit(acc)))
         return self._disturbed(step, values, sizes, acc)
@@ -173,6 +185,8 @@ class NoisyArithmetic:
                 self._roundings.inexact.add(step.result.name)
             return values
         factors = _factors(self._stream, np.shape(values))
+        if self._run > _FIRM_RUNS and self._run % _MILD_RUNS == 1:
+            factors = factors * self._stream.below(256, *np.shape(values)) / 256
         disturbed = values + np.where(overflows, 0, sizes) * factors
         if self._run % _FLUSHING_RUNS == 0:  # Hardware that flushes one subnormal flushes them all.
             disturbed = np.where((np.abs(values) < smallest_normal(element)) & (sizes > 0), 0, disturbed)

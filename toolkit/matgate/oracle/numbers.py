@@ -83,6 +83,14 @@ def in_double(values: Array) -> Array:
     return convert(values, np.float64)
 
 
+def distance(first: Array, second: Array) -> Array:
+    """In doubles. Integers are subtracted first, since a double would lose the low bits of an i64."""
+    if first.dtype.kind not in "iu" or second.dtype != first.dtype:
+        return np.asarray(np.abs(in_double(first) - in_double(second)))
+    difference = np.subtract(np.maximum(first, second), np.minimum(first, second))
+    return in_double(np.asarray(difference).view(f"u{first.itemsize}"))
+
+
 def rounding_unit(element: Element) -> float:
     """Twice that of rounding to nearest, since matrix units may truncate."""
     return 2.0 ** (1 - element.precision)

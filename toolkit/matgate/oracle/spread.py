@@ -8,7 +8,7 @@ from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Estimate, Inputs, NoBound
 from matgate.oracle.layout import Region, take
 from matgate.oracle.noise import NoisyArithmetic, Roundings
-from matgate.oracle.numbers import Array, in_double, widened
+from matgate.oracle.numbers import Array, distance, widened
 
 SPREADS = 2  # A result is wrong beyond this many times the furthest that a noisy run went.
 _FIRST_RUNS = 4
@@ -74,7 +74,7 @@ class MeasuredReference:
 def _distances(name: str, noisy: Array, right: Array) -> Array:
     with np.errstate(invalid="ignore"):
         is_same = (noisy == right) | (np.isnan(noisy) & np.isnan(right))
-        distances = np.where(is_same, 0, np.abs(in_double(noisy) - in_double(right)))
+        distances = np.where(is_same, 0, distance(noisy, right))
     if not np.isfinite(distances).all():
         raise NoBound(f"{name} depends on a value that overflows its type")
     return distances

@@ -49,6 +49,7 @@ class PlannedCalls:
         self._cost = (
             _PER_CALL + _PER_ELEMENT * sum(tensor.size for tensor in graph.tensors) + _PER_TERM * graph.terms
         )
+        self._hides = any(op.clips or op.is_curved for op in graph.operations)
         self._drawing = Drawing(self._lineage, DataPlan(), Stream(program.seed, "arguments"))
         self._baked_grains = {}
         if program.is_from_file:
@@ -72,11 +73,16 @@ class PlannedCalls:
             case "real":
                 yield from self._real(in_windows=True)
             case _:
-                yield from self._dense(DensePlanner)
+                dense = self._dense(DensePlanner)
+                first = next(dense)
+                yield first
+                yield from dense
                 yield from self._ties()
                 yield from self._extra_real()
                 for tensor in self._favourites():
                     yield from self._wide(tensor)
+                yield from self._other_zero_points(first)
+                yield from self._mirrored()
 
     def real_call(self, is_positive: bool = False) -> Inputs:
         return next(self._real(in_windows=False, is_positive=is_positive))
@@ -96,27 +102,53 @@ class PlannedCalls:
 
     def _dense(self, planner: type[DensePlanner]) -> Iterator[Inputs]:
         drawing = replace(self._drawing, plan=self._plan(planner))
-        hides = any(op.clips or op.is_curved for op in self._graph.operations)
-        for _ in range(self._dense_rounds(drawing.plan, hides)):
+        for _ in range(self._dense_rounds(drawing.plan)):
             yield from self._all_windows(drawing)
-        if hides:
+        if self._hides:
             yield from self._all_windows(replace(drawing, is_positive=True))
 
-    def _dense_rounds(self, plan: DataPlan, hides: bool) -> int:
+    def _dense_rounds(self, plan: DataPlan) -> int:
         """Among few values, a misread one is often the right one. A baked one cannot be made positive."""
         fewest_bits = min((grain.bits for grain in plan.grains.values()), default=1)
         wanted = (
-            _MOST_ROUNDS if hides and self._graph.constants else max(math.ceil(4 / max(fewest_bits, 1)), 2)
+            _MOST_ROUNDS
+            if self._hides and self._graph.constants
+            else max(math.ceil(4 / max(fewest_bits, 1)), 2)
         )
         wanted = max(wanted, self._rounds_for(self._graph.tensors))
         return max(min(wanted, int(_FOR_ROUNDS / self._cost / plan.windows)), 1)
+
+    def _other_zero_points(self, earlier: Inputs) -> Iterator[Inputs]:
+        """With every bit flipped: that of a whole tensor is drawn so seldom that a bit could never change."""
+        plan = self._plan(DensePlanner)
+        zeros = [each for each in plan.zero_points.values() if each.input.name not in self._drawing.baked]
+        flipped = {
+            zero.input.name: sum(zero.of.element.integer_limits) - earlier.values[zero.input.name].astype(int)
+            for zero in zeros
+        }
+        if flipped and self._cost <= _AFFORDABLE:
+            drawing = replace(self._drawing, plan=plan, baked={**self._drawing.baked, **flipped})
+            yield from self._pass(drawing, count=1)
+
+    def _mirrored(self) -> Iterator[Inputs]:
+        """Baked values cannot be made positive, but a sum that is hidden shows once its sign has changed."""
+        if not (self._hides and self._graph.constants) or self._program.is_from_file:
+            return
+        floats = [
+            each for each in self._graph.arguments if each.role == "data" and each.element.kind == "float"
+        ]
+        for inputs in self._all_windows(replace(self._drawing, plan=self._plan(DensePlanner))):
+            yield inputs
+            negated = {tensor.name: -inputs.values[tensor.name] for tensor in floats}
+            yield replace(inputs, values={**inputs.values, **negated})
 
     def _ties(self) -> Iterator[Inputs]:
         plan = self._plan(TiePlanner)
         if plan.grains == self._plan(DensePlanner).grains:
             return
         for number in range(2 * math.ceil(self._rounds_for(self._graph.results) / plan.windows)):
-            yield from self._all_windows(replace(self._drawing, plan=plan, is_positive=number % 2 == 0))
+            drawing = replace(self._drawing, plan=plan, is_positive=number % 2 == 0)
+            yield from (replace(inputs, is_extra=True) for inputs in self._all_windows(drawing))
 
     def _extra_real(self) -> Iterator[Inputs]:
         for _ in range(min(self._rounds_for(self._graph.tensors), _REAL_ROUNDS)):
@@ -183,6 +215,8 @@ def _at_an_end(inputs: Inputs, favourite: Tensor, lineage: Lineage, end: _End) -
         largest = sizes.max(where=np.isfinite(sizes), initial=0)
         if largest and not tensor.element.is_integer and favourite.name in lineage.sources(Read(tensor)):
             lowest, highest = exponents(tensor.element)
+            sums = [step.result for step in inputs.graph.contractions if tensor in step.factors]
+            highest = min([highest, *(exponents(each.element).highest for each in sums)])
             top = math.frexp(largest)[1]
             step = inputs.graph.producers.get(tensor.name)
             # A kernel may scale a sum only afterwards, as attention does.
