@@ -113,6 +113,13 @@ def test_a_bundle_carries_all_that_a_suites_files_need(matgate, write, tmp_path)
     assert measured["operations"] == 2 * 7 * 9 * 3
 
 
+def test_a_gate_reports_a_files_fault_once(matgate, write, tmp_path):
+    done = matgate("gate", write("bug.mlir", MATMUL), f"--candidate-flag={ROUNDS_F32}", "--out", "gate")
+    findings = json.loads((tmp_path / "gate/gate.json").read_text())["findings"]
+    assert done.code == 1
+    assert [each["kind"] for each in findings if each["effect"] == "block"] == ["wrong_answer"]
+
+
 def test_shrinking_leaves_only_the_fault(matgate, write):
     done = matgate("repro", write("bug.mlir", TWO_LAYERS), WRONG, "--shrink", "--out", "small")
     assert done.code == 0, done.output

@@ -30,17 +30,17 @@ rules:
     iree: ">=3.12"
     reason: QLinearConv with a scale for each filter adds its bias without scaling it.
     answers:
-      conv-2x9x8x4x8-ui8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 66873c393b77
-      conv-2x9x8x4x8-ui8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 2312b7c1f0df
-      conv-2x9x8x4x8-ui8_i8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 3831ba0c9f07
-      conv-2x9x8x4x8-ui8_i8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 231f3e351d88
+      conv-2x9x8x4x8-ui8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 3028549c570e
+      conv-2x9x8x4x8-ui8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 498e7f3ca37d
+      conv-2x9x8x4x8-ui8_i8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 3867674bc741
+      conv-2x9x8x4x8-ui8_i8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: c5a5e979d5ff
   - match: {dialect: onnx, op: batch_matmul, zeropoints: tensor, steps: quantize}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: QLinearMatMul with a batch ignores its zero points.
     answers:
-      batch_matmul-2x3x4-ui8_i32-batch_2-scales_tensor-zeropoints_tensor-after_quantize-dialect_onnx: 0ef0ceed65d2
+      batch_matmul-2x3x4-ui8_i32-batch_2-scales_tensor-zeropoints_tensor-after_quantize-dialect_onnx: 7d3361a59341
 
   # Failures to compile.
   - match: {dialect: torch, op: conv, kernel: [2, 1x4, 2x3x1], padding: same, stride: 1, dilation: 1, form: named}

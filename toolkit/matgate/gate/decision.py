@@ -61,7 +61,7 @@ def decide_on(parts: list[Part], policy: Policy, problems: Iterable[Finding] = (
     # A pair that ran names the runtimes too.
     shown = max(pairs, key=lambda pair: pair.candidate.device is not None, default=None)
     if shown:
-        findings = _waive(list(dict.fromkeys(findings)), policy.waivers, shown.candidate.iree.compiler)
+        findings = _waive(_distinct(findings), policy.waivers, shown.candidate.iree.compiler)
     findings.sort(key=lambda item: (get_args(Effect).index(item.effect), list(KINDS).index(item.kind)))
     effects = {item.effect for item in findings}
     verdict: Verdict = "pass"
@@ -88,6 +88,14 @@ def _has_same_code(part: Part) -> bool:
     alike = [measured.same_code for measured in comparison.benchmarks.values()]
     alike += [comparison.cases_have_same_code] if "cases" in comparison.sections else []
     return bool(alike) and all(alike)
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """A case that is a benchmark too is verified twice, and only its command to rerun differs."""
+    firsts: dict[Finding, Finding] = {}
+    for item in findings:
+        firsts.setdefault(replace(item, rerun=""), item)
+    return list(firsts.values())
 
 
 def _waive(findings: list[Finding], waivers: tuple[Waiver, ...], candidate: str) -> list[Finding]:

@@ -38,7 +38,7 @@ def gate_summary(gate: Gate, page: Path) -> str:
         lines += ["  The others are in gate.json.", ""] if 0 < shown < len(findings) else [""]
     for runner in (runner for runner in gate.runners if runner.runner):
         scope = ", only compiled" if runner.compile_only else ""
-        lines.append(f"{runner.runner}: {runner.cases} cases and {runner.benchmarks} benchmarks{scope}")
+        lines.append(f"{runner.runner}{scope}. Cases: {runner.cases}. Benchmarks: {runner.benchmarks}")
     verdict = ": ".join(filter(None, [gate.verdict.upper(), gate.subject]))
     return as_plain_text("\n".join([*lines, *gate_remarks(gate), f"The page: {page}", verdict]))
 
