@@ -75,6 +75,14 @@ def test_a_tolerance_reaches_the_last_bit_of_an_i64():
     assert {2, 3} <= accepted <= {2, 3, 4}
 
 
+def test_equal_values_may_all_round_one_way():
+    inputs = real_call("attention-1x1x64x27x4-f16_f32-after_sum2")
+    ones = {name: np.ones_like(each) for name, each in inputs.values.items()}
+    rounded = 64 * 27 * np.float32(np.float16(1 / 27))
+    assert is_accepted(replace(inputs, values=ones), np.full((1, 1, 4), rounded))
+    assert not is_accepted(replace(inputs, values=ones), np.full((1, 1, 4), np.float32(63)))
+
+
 def test_no_operand_overflows_the_accumulator_that_it_is_cast_to():
     calls = draw_calls(parse_id("2x3x4-bf16_f16-right_scale-after_residual").program())
     assert (

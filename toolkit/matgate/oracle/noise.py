@@ -32,10 +32,10 @@ _FACTORS = np.concatenate([np.linspace(-1.25, -0.75, 128), np.linspace(0.75, 1.2
 # An inexact value this near to a tie may round either way: it could have been computed in another order.
 _NEAR_A_TIE = 2.0**-10
 _FLUSHING_RUNS = 4  # One in so many.
-# Where integers wrap, a slight rounding can move a result further than a large one. So after the first runs,
-# one in so many has noise of any size.
-_FIRM_RUNS = 16
-_MILD_RUNS = 4
+_RUNS_BY_VALUE = range(6, 64, 4)  # Equal values round the same way, so their errors pile up in a sum.
+_MILD_RUNS = range(
+    17, 64, 4
+)  # Where integers wrap, slight noise can move a result further than strong noise.
 
 
 @dataclass
@@ -184,13 +184,21 @@ class NoisyArithmetic:
             if sizes.any() or overflows.any():
                 self._roundings.inexact.add(step.result.name)
             return values
-        factors = _factors(self._stream, np.shape(values))
-        if self._run > _FIRM_RUNS and self._run % _MILD_RUNS == 1:
-            factors = factors * self._stream.below(256, *np.shape(values)) / 256
+        factors = self._draw_factors(np.asarray(values))
         disturbed = values + np.where(overflows, 0, sizes) * factors
         if self._run % _FLUSHING_RUNS == 0:  # Hardware that flushes one subnormal flushes them all.
             disturbed = np.where((np.abs(values) < smallest_normal(element)) & (sizes > 0), 0, disturbed)
         return np.where(overflows & (factors > 0), values * np.inf, disturbed)
+
+    def _draw_factors(self, values: Array) -> Array:
+        """Only a result that would otherwise fail gets the later runs, some of which try rarer things."""
+        if self._run in _RUNS_BY_VALUE:
+            hashes = np.multiply(in_double(values).view(np.uint64), self._stream.bits(dtype=np.uint64) | 1)
+            return np.asarray(_FACTORS.take((hashes >> 56).astype(np.uint8)))
+        factors = _factors(self._stream, values.shape)
+        if self._run in _MILD_RUNS:
+            factors = factors * self._stream.below(256, *values.shape) / 256
+        return factors
 
 
 def _factors(stream: Stream, shape: tuple[int, ...]) -> Array:
