@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,12 +21,15 @@ from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import filter_cases, load_cases
 from matgate.devices.tools import write_tool_inputs
 from matgate.execute.buffers import argument_buffers
+from matgate.families.table import load_case
 from matgate.host import describe_host
 from matgate.oracle.data.draw import draw_calls
 from matgate.packages.resolve import resolve
+from matgate.records.results import read_results
 
 JOBS = 2
 SELECTION = ["intree", "-k", "dt_uk", "-j", str(JOBS)]
+FAMILIES = ["fusions", "quantized", "convolution", "attention", "frontends", "--shard", "1/4"]
 ADDED_PAIR = "f32_f32"
 EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
 
@@ -84,14 +88,14 @@ class Trial:
             (folder / f"{pair}.mlir").write_text("".join(texts))
         self.shapes_added = 0
 
-    def compile(self, source: Path) -> None:
+    def compile(self, source: Path, flags: Sequence[str] = ()) -> None:
         assert self.toolchain.compiler
         call(
             self.toolchain.compiler.executable,
             source,
             "-o",
             source.with_suffix(".vmfb"),
-            *self.recipes[0].flags,
+            *(flags or self.recipes[0].flags),
         )
 
     def bare_compiler(self) -> None:
@@ -133,6 +137,36 @@ class Trial:
         matgate("run", added, *SELECTION, *self.places)
         results = json.loads((self.folder / "out/results.json").read_text())
         return float(sum(case["compile_seconds"] for case in results["cases"]))
+
+
+class FamiliesTrial:
+    """Those of a quarter of the other families' cases that pass."""
+
+    def __init__(self, load: Trial) -> None:
+        self.load = load
+        matgate("run", *FAMILIES, *load.places)
+        results = read_results(load.folder / "out/results.json")
+        passed = [load_case(result.axes) for result in results.cases if result.outcome == "pass"]
+        cases = [case for case in passed if not case.evidence]
+        self.ids = [case.id for case in cases]
+        runner = SuitesFolder().runner("cpu")
+        modules: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        for case in cases:
+            unit = Recipe(case, runner, load.toolchain.info.compiler).unit
+            modules[case.family.name, unit.function.dialect, *unit.flags][unit.function.text] = None
+        self.commands = []
+        for number, (key, texts) in enumerate(sorted(modules.items(), key=lambda item: -len(item[1]))):
+            source = load.folder / f"family-{number}.mlir"
+            source.write_text("".join(texts))
+            self.commands.append((source, key[2:]))
+
+    def bare_compiler(self) -> None:
+        with ThreadPoolExecutor(JOBS) as pool:
+            list(pool.map(self.load.compile, *zip(*self.commands, strict=True)))
+
+    def cold_run(self) -> None:
+        shutil.rmtree(self.load.cache, ignore_errors=True)
+        matgate("run", *self.ids, "-j", str(JOBS), *self.load.places)
 
 
 def write_long_suite(path: Path) -> Path:
@@ -196,6 +230,12 @@ def main(rounds: int, intree_runner: Path | None, intree_modules: Path | None) -
         [pair] = side_by_side(rounds, lambda: load.compile(folder / f"{ADDED_PAIR}.mlir"))
         added = statistics.median(load.add_one_shape() for _ in range(rounds))
         row("One shape added, compiling", added, "that pair's module", pair.wall)
+
+        families = FamiliesTrial(load)
+        bare, cold = side_by_side(rounds, families.bare_compiler, families.cold_run)
+        work = f"{len(families.ids)} cases of the other families, cold"
+        row(f"{work}, wall", cold.wall, "bare compiler", bare.wall, as_speed_up=False)
+        row(f"{work}, CPU", cold.cpu, "bare compiler", bare.cpu, as_speed_up=False)
 
         suite = write_long_suite(folder / "long.yaml")
         helped, listed = side_by_side(rounds, lambda: matgate("--help"), lambda: matgate("list", suite))
