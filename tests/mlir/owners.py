@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,13 +53,21 @@ def text_of(case):
     return write_function(program, "3.14.0", next(draw_calls(program)).constants()).text
 
 
+def with_even_zero_point(inputs):
+    """With an odd one, the evaluator's QLinearConv rounds ties unlike ONNX's other ops, and ONNX Runtime."""
+    return replace(inputs, values={**inputs.values, "output_zero": inputs.values["output_zero"] // 2 * 2})
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("case", dict.fromkeys(map(as_small_as_needed, CASES)), ids=lambda case: case.id)
 def test_the_owner_computes_what_the_graph_says(case):
-    run = OWNERS[case["dialect"]](text_of(case))
+    text = text_of(case)
+    run = OWNERS[case["dialect"]](text)
     calls = list(draw_calls(case.program()))
     first_extra = itertools.islice((inputs for inputs in calls if inputs.is_extra), 1)
     for inputs in [calls[0], *first_extra]:
+        if "onnx.QLinearConv" in text:
+            inputs = with_even_zero_point(inputs)
         graph, reference = inputs.graph, reference_for(inputs)
         results = run([inputs.values[tensor.name] for tensor in graph.arguments])
         for tensor, result in zip(graph.results, map(np.asarray, results), strict=True):

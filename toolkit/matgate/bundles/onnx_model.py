@@ -17,6 +17,8 @@ try:
     import onnx
     from google.protobuf.message import DecodeError
     from onnx.reference import ReferenceEvaluator
+
+    from matgate.bundles.onnx_corrections import CORRECTED_OPS
 except ImportError:
     raise InvalidFile(
         "an .onnx file needs the onnx package. Install matgate with its extra: '.[onnx]'"
@@ -69,7 +71,8 @@ def evaluate(path: Path, arguments: Sequence[Array]) -> list[Array]:
     }
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return list(map(np.asarray, ReferenceEvaluator(model).run(None, feeds)))
+            evaluator = ReferenceEvaluator(model, new_ops=CORRECTED_OPS)
+            return list(map(np.asarray, evaluator.run(None, feeds)))
     except Exception as error:  # Its ops raise whatever NumPy does.
         raise NotEvaluated(
             f"ONNX's evaluator failed: {str(error).strip().partition(chr(10))[0][:300]}"
