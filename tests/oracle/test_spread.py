@@ -19,6 +19,12 @@ def real_call(case_id):
     return PlannedCalls(parse_id(case_id).program(), allowance=0).real_call()
 
 
+def settled(inputs):
+    reference = reference_for(inputs)
+    reference.settle()
+    return reference
+
+
 def is_accepted(inputs, result):
     return find_wrong(reference_for(inputs), inputs.graph.results[0], result) is None
 
@@ -42,7 +48,7 @@ def test_the_dense_calls_are_exact_where_the_steps_allow(case_id):
 
 def test_a_softmax_is_one_hot_in_some_call():
     calls = draw_calls(parse_id("attention-1x2x19x37x24-f32_f32").program())
-    errors = (reference_for(inputs).estimate(inputs.graph.results[0], {}).error for inputs in calls)
+    errors = (settled(inputs).estimate(inputs.graph.results[0], {}).error for inputs in calls)
     assert max(np.mean(error == 0) for error in errors) > 0.9
 
 
@@ -99,9 +105,7 @@ def test_each_bit_of_a_zero_point_takes_both_values():
 def test_a_value_that_overflows_leaves_no_bound():
     inputs = real_call("2x2x2-f16_f16-after_square")
     with pytest.raises(NoBound):
-        reference_for(
-            replace(inputs, values={name: np.abs(each) * 100 for name, each in inputs.values.items()})
-        )
+        settled(replace(inputs, values={name: np.abs(each) * 100 for name, each in inputs.values.items()}))
 
 
 def test_a_tolerance_that_hides_a_term_has_no_teeth():

@@ -126,12 +126,12 @@ class Subject:
     def _is_wrong(self, inputs: Inputs, mutant: Mutant) -> bool:
         try:
             reference = reference_for(inputs)
+            results = zip(self.graph.results, self._results(inputs, mutant), strict=True)
+            return any(find_wrong(reference, tensor, result) is not None for tensor, result in results)
         except NoBound:
             if inputs.is_extra:
                 return False
             raise
-        results = zip(self.graph.results, self._results(inputs, mutant), strict=True)
-        return any(find_wrong(reference, tensor, result) is not None for tensor, result in results)
 
     def _results(self, inputs: Inputs, mutant: Mutant) -> list[Array]:
         """As a device with this fault would give them."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -58,7 +58,10 @@ class NoisyArithmetic:
         self._final = _final_values(inputs.graph)
         self._roundings = roundings
         self._run = run
-        self._stream = Stream(run, "noise")
+
+    @cached_property
+    def _stream(self) -> Stream:
+        return Stream(self._run, "noise")
 
     def contract(
         self, step: Contraction, region: Region, factors: list[Array], start: Estimate | None

@@ -8,5 +8,5 @@ Reference = Evaluator | MeasuredReference
 
 
 def reference_for(inputs: Inputs) -> Reference:
-    """Raises `NoBound`."""
+    """Judging a result by it can raise `NoBound`, as can this."""
     return MeasuredReference(inputs) if inputs.accuracy.is_measured else Evaluator(inputs)

@@ -11,7 +11,7 @@ from matgate.oracle.noise import NoisyArithmetic, Roundings
 from matgate.oracle.numbers import Array, distance, widened
 
 SPREADS = 2  # A result is wrong beyond this many times the furthest that a noisy run went.
-_FIRST_RUNS = 4
+_SETTLING_RUNS = 4
 _ENOUGH_RUNS = 16  # For a result that is plainly wrong: in so many elements, and in such a share of them.
 _MANY_WRONG = 64
 _LARGE_SHARE = 0.25
@@ -19,6 +19,8 @@ _MOST_RUNS = 64
 
 
 class MeasuredReference:
+    """Its tolerance starts at zero, and only grows with each run. So most results need few runs, or none."""
+
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.roundings = Roundings()
@@ -30,7 +32,6 @@ class MeasuredReference:
             if tensor.name not in self._steady
         }
         self._runs = 0
-        self._run_up_to(_FIRST_RUNS)
 
     def estimate(self, tensor: Tensor, region: Region) -> Estimate:
         right = self.inputs.expected.get(tensor.name, self.computed[tensor.name])
@@ -39,6 +40,10 @@ class MeasuredReference:
             return Estimate(values)
         return Estimate(values, SPREADS * take(self._spreads[tensor.name], tensor.dims, region))
 
+    def settle(self) -> None:
+        """Takes the runs without which the tolerance would say little. Raises `NoBound`."""
+        self._run_up_to(_SETTLING_RUNS)
+
     def look_closer(self, wrong: Array | None = None) -> bool:
         """Takes more runs, if they might clear these elements: a few runs may all miss a rare jump."""
         is_plain = wrong is not None and np.count_nonzero(wrong) >= max(
@@ -46,7 +51,7 @@ class MeasuredReference:
         )
         if not self._spreads or self._runs >= (_ENOUGH_RUNS if is_plain else _MOST_RUNS):
             return False
-        self._run_up_to(2 * self._runs)
+        self._run_up_to(max(2 * self._runs, 1))
         return True
 
     def _find_steady(self) -> dict[str, Array]:

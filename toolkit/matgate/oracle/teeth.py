@@ -36,6 +36,7 @@ class Teeth:
                     stored = rounded_to(tensor.element, wrong)
                 if np.array_equal(wrong, right, equal_nan=True):  # As where that term is padding.
                     continue
+                reference.settle()
                 is_refused = mark_wrong(reference, tensor, stored) is not None
                 (self._refused if is_refused else self._accepted).add((probe, tensor.name))
 

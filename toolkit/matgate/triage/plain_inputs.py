@@ -8,7 +8,7 @@ import numpy as np
 from matgate.graphs.tensor import Tensor
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.inputs import Accuracy, Inputs, NoBound
-from matgate.oracle.reference import reference_for
+from matgate.oracle.spread import MeasuredReference
 from matgate.triage.failure import Failure
 
 
@@ -31,7 +31,7 @@ def with_ones(inputs: Inputs, arguments: list[Tensor], allowance: int) -> Inputs
     accuracy = Accuracy(is_measured=True, rounding_units=allowance, may_be_biased=True)
     plainer = replace(inputs, values={**inputs.values, **ones}, accuracy=accuracy)
     try:
-        reference_for(plainer)
+        MeasuredReference(plainer).settle()
     except NoBound:
         return None
     return plainer
