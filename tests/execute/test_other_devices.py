@@ -2,10 +2,16 @@
 
 import os
 import shutil
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 
+from matgate.bench.sessions import Sessions
+from matgate.execute.messages import OpenRequest
+from matgate.packages.resolve import resolve
 from matgate.records.benchmarks import read_benchmarks
 from matgate.records.gate import read_gate
 from support.builds import lay_out_build
@@ -42,6 +48,17 @@ def test_a_gpu_is_timed_and_gated_from_bundles(matgate, write, mesa, tmp_path):
     sides = "--baseline-bundle=bundle", "--candidate-bundle=bundle"
     assert matgate("gate", *sides, "--policy", policy, "--out=gate").code == 0
     assert [row.timing.answer for row in read_gate(tmp_path / "gate").benchmarks] == ["same", "same"]
+
+
+def test_workers_that_wait_to_time_use_no_core(mesa, tmp_path):
+    request = OpenRequest(resolve("installed", tmp_path).runtime, "vulkan", ())
+    earlier = set(psutil.Process().children())
+    with ExitStack() as resources:
+        Sessions(request, cores=2, resources=resources).renew()
+        time.sleep(0.2)  # A signal takes effect a little after it is sent.
+        children = set(psutil.Process().children()) - earlier
+        workers = [child for child in children if "matgate.execute.worker_main" in child.cmdline()]
+        assert [worker.status() for worker in workers] == [psutil.STATUS_STOPPED] * 2
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="Arm needs no emulator here")

@@ -15,6 +15,8 @@ _MOST_OPENED_AT_ONCE = 4
 
 
 class Sessions:
+    """A worker is paused unless it is timing. With Mesa, one that only waits would keep two cores busy."""
+
     def __init__(self, request: OpenRequest, cores: int, resources: ExitStack) -> None:
         self._request = request
         self._at_once = min(cores, _MOST_OPENED_AT_ONCE)
@@ -31,12 +33,17 @@ class Sessions:
             for worker in self._workers:
                 if isinstance(worker.ready(), Observation):  # It tries again when its turn comes.
                     worker.stop()
+                else:
+                    worker.pause()
 
     def time(self, request: TimeRequest, timeout: float) -> list[Sample]:
-        reply = self._workers[0].time(request, timeout)
+        worker = self._workers[0]
+        worker.resume()
+        reply = worker.time(request, timeout)
         if isinstance(reply, Observation):
-            self._workers[0].stop()  # An error can leave a device's queue failed for good.
+            worker.stop()  # An error can leave a device's queue failed for good.
             raise TimingFailed(f"timing it failed: {reply.headline}")
+        worker.pause()
         return reply
 
     def _stop(self) -> None:

@@ -1,6 +1,7 @@
 """A worker process, seen from the main process. A crash or a hang in it costs one case."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -66,6 +67,12 @@ class Worker:
         reply = self._receive(_ORACLE_SECONDS, timeout)
         assert isinstance(reply, list | Observation)
         return reply
+
+    def pause(self) -> None:
+        self._process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._process.send_signal(signal.SIGCONT)
 
     def stop(self) -> None:
         self._stopped = True
