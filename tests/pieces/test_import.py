@@ -3,6 +3,9 @@ import json
 import pytest
 import yaml
 
+from matgate.bundles.lowering import Lowering
+from matgate.errors import NoVerdict
+from matgate.packages.resolve import resolve
 from support.faults import ROUNDS_F32
 from support.programs import SUMMING_UP, TWO_LAYERS, save_onnx_model
 
@@ -66,6 +69,12 @@ def test_what_cannot_be_cut_is_refused(matgate, model, write):
     for words, file in refusals.items():
         done = matgate("import", file, "--out", "pieces")
         assert (done.code, words in done.stderr) == (2, True), done.output
+
+
+def test_an_importer_that_cannot_write_is_not_held_against_iree(model, tmp_path):
+    lowering = Lowering(resolve("installed", tmp_path).compiler, scratch=tmp_path / "deleted")
+    with pytest.raises(NoVerdict, match="FileNotFoundError"):
+        lowering.imported(model)
 
 
 def test_a_users_file_is_not_replaced(matgate, model, write):

@@ -20,6 +20,13 @@ _GENERIC = ["--mlir-print-op-generic", "--mlir-print-debuginfo"]
 _WITHOUT_WEIGHTS = ["--mlir-elide-elementsattrs-if-larger=16", "--mlir-elide-resource-strings-if-larger=16"]
 _FRONTENDS = ("torch", "tm_tensor", "stablehlo", "chlo", "vhlo", "tosa")
 _LEAST_OPSET = 17  # IREE's importer wants older models converted.
+_NOT_THE_IMPORTERS_FAULTS = (
+    "FileNotFoundError",
+    "OSError",
+    "MemoryError",
+    "ImportError",
+    "ModuleNotFoundError",
+)
 _SECONDS = 600
 _MESSAGE_LENGTH = 400
 
@@ -48,6 +55,8 @@ class Lowering:
             raise NoVerdict(trouble)
         if finished.returncode:
             last_words = finished.stderr.strip().rpartition("\n")[2][:_MESSAGE_LENGTH]
+            if last_words.startswith(_NOT_THE_IMPORTERS_FAULTS):
+                raise NoVerdict(f"the ONNX importer could not do its work on {model}: {last_words}")
             raise NotLowered(
                 f"IREE's ONNX importer failed: {last_words or describe_exit(finished.returncode)}"
             )

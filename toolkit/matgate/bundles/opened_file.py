@@ -1,5 +1,7 @@
 """A user's file as a compiler sees it: its MLIR, its function and its arguments."""
 
+import atexit
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,14 +26,11 @@ class Compilable(NamedTuple):
     problem: str = ""  # Why the compiler could not even read it.
 
 
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """It lasts as long as the process."""
-    return tempfile.TemporaryDirectory(prefix="matgate-")
-
-
 def scratch_folder() -> Path:
-    return Path(tempfile.mkdtemp(dir=_scratch().name))
+    """It lasts as long as the process."""
+    folder = tempfile.mkdtemp(prefix="matgate-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 class OpenedFile:

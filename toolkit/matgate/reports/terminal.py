@@ -93,7 +93,8 @@ def summary(results: Results) -> str:
         lines.append(f"{near} of the failures nearly match a rule: see 'Perhaps known'.")
     sources = Counter(case.message for case in results.cases if case.observed == "pass" and case.message)
     lines += [
-        f"{message.removesuffix('.')}, in {count} cases that pass." for message, count in sources.items()
+        f"{message.removesuffix('.')}, in {count} of the cases that pass."
+        for message, count in sources.items()
     ]
     if partly := [case for case in results.cases if case.share_of_terms < 1]:
         least = min(partly, key=lambda case: case.share_of_terms)
