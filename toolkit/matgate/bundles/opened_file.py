@@ -1,7 +1,6 @@
 """A user's file as a compiler sees it: its MLIR, its function and its arguments."""
 
 import atexit
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,9 +27,9 @@ class Compilable(NamedTuple):
 
 def scratch_folder() -> Path:
     """It lasts as long as the process."""
-    folder = tempfile.mkdtemp(prefix="matgate-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+    folder = tempfile.TemporaryDirectory(prefix="matgate-")
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
 
 
 class OpenedFile:
