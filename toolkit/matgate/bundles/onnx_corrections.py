@@ -1,4 +1,4 @@
-"""The ops in which ONNX's evaluator departs from ONNX's specification. Left alone, they would blame IREE."""
+"""The ops in which ONNX's evaluator departs from ONNX's specification, or from its other ops."""
 
 from typing import Any
 
@@ -39,8 +39,7 @@ class QLinearConv(OpRun):
         spatial = (1,) * (image.ndim - 2)
         centred_image = image.astype(np.float64) - image_zero
         centred_weights = weights.astype(np.float64) - weights_zero.reshape(-1, 1, *spatial)
-        given = {name: value for name, value in window.items() if value is not None}
-        sums = Conv.eval(centred_image, centred_weights, *bias, **given)  # type: ignore[arg-type]
+        sums = Conv.eval(centred_image, centred_weights, *bias, **window)  # type: ignore[arg-type]
         return (_requantized(sums * image_scale * weights_scale.reshape(-1, *spatial), scale, zero),)
 
 
