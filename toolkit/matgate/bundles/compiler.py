@@ -6,16 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from matgate.bundles.evidence import DUMP_FLAGS, missing_evidence
-from matgate.bundles.mishaps import failed_in_linker, machine_trouble
 from matgate.bundles.recipe import CompileUnit
 from matgate.graphs.dialects import LINALG
-from matgate.packages.toolchain import Compiler
+from matgate.packages.mishaps import failed_in_linker, machine_trouble
+from matgate.packages.toolchain import PARSE_ONLY, Compiler
 from matgate.processes import Children, Finished, describe_exit
 from matgate.records.observation import COMPILED, Observation, errored, failed_at
 
 _REJECTED_FLAG = re.compile(r"Unknown command line argument '.*?'|for the --?\S+ option: .*")
 _SOURCE = "matmuls.mlir"
-PARSE_ONLY = ["--compile-from=abi", "--compile-to=preprocessing"]  # Without flags, that phase has no passes.
 _MESSAGE_LINES = 25
 _LINE_LENGTH = 400
 

@@ -3,15 +3,15 @@
 from functools import cached_property
 from pathlib import Path
 
-from matgate.bundles.opened_file import compilable
-from matgate.bundles.preparing import PreparedFile, prepare
 from matgate.bundles.recipe import CompileUnit, Recipe
 from matgate.cases.runner import Runner
 from matgate.families.files import FileCase
 from matgate.graphs.graph import Program
 from matgate.mlir.function import Function
+from matgate.models.carried import DataFolder
+from matgate.models.opened_file import compilable
+from matgate.models.preparing import PreparedFile, prepare
 from matgate.packages.toolchain import Compiler
-from matgate.reading.carried import DataFolder
 from matgate.records.manifest import CarriedFile, digest
 from matgate.records.observation import Observation, failed_at
 from matgate.settings import Settings

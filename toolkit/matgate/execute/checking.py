@@ -11,6 +11,7 @@ from matgate.devices.device import Buffer, Device, Reply
 from matgate.execute.buffers import argument_buffers, stray_writes
 from matgate.execute.messages import CheckRequest
 from matgate.execute.programs import program_of
+from matgate.models.reading.attributes import parse_element
 from matgate.oracle.compare import find_wrong
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.inputs import Inputs, NoBound
@@ -20,7 +21,6 @@ from matgate.oracle.reference import Reference, reference_for
 from matgate.oracle.spread import MeasuredReference
 from matgate.oracle.teeth import Teeth
 from matgate.oracle.window import describe_mismatch
-from matgate.reading.attributes import parse_element
 from matgate.records.manifest import CarriedFile, digest_constants
 from matgate.records.observation import PASSED, Mismatch, Observation, errored, failed_at
 

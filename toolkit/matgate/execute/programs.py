@@ -11,6 +11,6 @@ def program_of(built: BuiltCase, module: Path) -> Program:
     case = load_case(built.axes)
     if built.file is None:
         return case.program()
-    from matgate.reading.carried import DataFolder
+    from matgate.models.carried import DataFolder
 
     return DataFolder(module.parent).program(built.file, case.seed)

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from matgate.records.iree import IreeInfo
 
+PARSE_ONLY = ["--compile-from=abi", "--compile-to=preprocessing"]  # Without flags, that phase has no passes.
+
 
 class Compiler(Struct, frozen=True, kw_only=True):
     executable: Path  # The native iree-compile, not its console script.

@@ -6,16 +6,16 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from matgate.bundles.lowering import NotLowered
-from matgate.bundles.opened_file import OpenedFile, compilable, open_file, scratch_folder
-from matgate.bundles.preparing import prepare
 from matgate.errors import InvalidFile
 from matgate.families.case import Case
 from matgate.families.files import FileCase, file_axes
+from matgate.models.lowering import NotLowered
+from matgate.models.opened_file import OpenedFile, compilable, open_file, scratch_folder
+from matgate.models.pieces.network import Carving, Network, Uncarvable
+from matgate.models.pieces.opening import as_file, open_network
+from matgate.models.preparing import prepare
+from matgate.models.reading.tracer import Misfit
 from matgate.packages.toolchain import Compiler
-from matgate.pieces.network import Carving, Network, Uncarvable
-from matgate.pieces.opening import as_file, open_network
-from matgate.reading.tracer import Misfit
 
 _NO_CANDIDATE = (InvalidFile, NotLowered, Uncarvable, Misfit)
 _WIDEST_WINDOW = 8  # A convolution's input is at most so much larger than its result.

@@ -9,13 +9,13 @@ from msgspec import structs
 
 from matgate.errors import UsageError
 from matgate.expectations.judging import Expectations
-from matgate.pieces.first_wrong import with_first_wrong_piece
 from matgate.pipeline.recorder import CONTINUED_FILE, PREVIOUS_FILE
 from matgate.records.rerun import pinned_spec
 from matgate.records.results import Results, read_results
 from matgate.requests import SelectionRequest
 from matgate.settings import Progress
 from matgate.streams import tell
+from matgate.workloads.first_wrong import with_first_wrong_piece
 from matgate.workloads.sources import Order, open_workload
 
 

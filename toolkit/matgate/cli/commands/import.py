@@ -23,8 +23,8 @@ def command(
     from matgate.caches.folder import cache_folder
     from matgate.families.files import FileCase, file_axes
     from matgate.families.table import FILES
+    from matgate.models.pieces.importing import import_model
     from matgate.packages.resolve import resolve
-    from matgate.pieces.importing import import_model
     from matgate.reports.terminal import as_plain_text
 
     try:

@@ -1,0 +1,1 @@
+"""ONNX's evaluator and ONNX Runtime run a model, and each checks the other."""
