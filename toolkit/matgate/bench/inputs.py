@@ -13,10 +13,10 @@ from matgate.execute.buffers import argument_buffers
 from matgate.execute.messages import StoredBuffer
 from matgate.execute.programs import program_of
 from matgate.graphs.graph import Program
+from matgate.oracle.data.draw import draw_calls
 from matgate.oracle.inputs import Inputs
 from matgate.oracle.numbers import Array, dtype
 from matgate.oracle.plans.calls import PlannedCalls
-from matgate.oracle.plans.for_files import calls_of_file, ordinary_calls
 
 _POOL = 65_537  # Values that are drawn and then repeated. A prime, so that rows differ.
 
@@ -37,7 +37,7 @@ class InputFiles:
     def stored(self, timed: Timed) -> StoredInputs:
         if timed.entry.id not in self._stored:
             folder = Path(tempfile.mkdtemp(dir=self._folder))
-            arguments = argument_buffers(dense_inputs(program_of(timed.entry, timed.module)))
+            arguments = argument_buffers(_inputs_of(timed))
             flags = write_tool_inputs(arguments, folder)
             buffers = []
             for name, argument in arguments.items():
@@ -49,12 +49,15 @@ class InputFiles:
         return self._stored[timed.entry.id]
 
 
+def _inputs_of(timed: Timed) -> Inputs:
+    program = program_of(timed.entry, timed.module)
+    if timed.entry.file:
+        return next(itertools.islice(draw_calls(program), timed.entry.file.timed_call, None))
+    return dense_inputs(program)
+
+
 def dense_inputs(program: Program) -> Inputs:
     """No zeros and no subnormals. The oracle's data can be mostly zeros, on which hardware runs faster."""
-    if program.is_from_file:
-        return next(
-            itertools.chain(() if program.recorded else ordinary_calls(program), calls_of_file(program, 0))
-        )
     if not program.is_one_product:
         return PlannedCalls(program, allowance=0).real_call()
     graph = program.graph

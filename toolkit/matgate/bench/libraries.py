@@ -5,7 +5,9 @@ import json
 import sys
 import timeit
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
+
+from matgate.records.manifest import MatrixProduct
 
 _SECONDS = 0.2
 _CALLS_IN_A_GRAPH = 20
@@ -18,12 +20,6 @@ _NAMES = {
     "i8": "int8",
     "i32": "int32",
 }
-
-
-class MatrixProduct(NamedTuple):
-    types: tuple[str, str, str]
-    sizes: tuple[int, ...]  # The batch, M, N and K.
-    transposed: tuple[bool, bool]
 
 
 def _quick_time(call: Callable[[], object]) -> float:

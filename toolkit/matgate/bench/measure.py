@@ -1,6 +1,7 @@
 """Timing one IREE's verified benchmarks, with the context of each figure."""
 
 import itertools
+import math
 import statistics
 from pathlib import Path
 
@@ -63,12 +64,11 @@ def measure(
             if series.problem:
                 measured[case_id] = replace(benchmark, outcome="error", message=series.problem)
             else:
-                graph = subject.graph(case_id)
                 ratios = [each[-1].seconds / each[0].seconds for each in series.rounds]
                 measured[case_id] = replace(
                     benchmark,
                     samples=tuple(each[-1] for each in series.rounds),
-                    blas_seconds=library_seconds(graph) if graph else None,
+                    blas_seconds=library_seconds(subject.products(case_id)),
                     ratio=statistics.median(ratios) if case_id in paired else None,
                 )
             run = save()
@@ -82,11 +82,10 @@ def _right_with(other: Subject, cases: list[CaseResult]) -> list[str]:
 
 
 def _untimed(subject: Subject, case: CaseResult) -> Benchmark:
-    graph = subject.graph(case.id)
     return Benchmark(
         id=case.id,
         axes=case.axes,
-        operations=2 * graph.terms if graph else 0,
+        operations=2 * sum(math.prod(product.sizes) for product in subject.products(case.id)),
         outcome=case.outcome,
         message=case.message,
         compiled=subject.built.record.compiled.get(case.id),

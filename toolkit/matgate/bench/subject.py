@@ -15,9 +15,9 @@ from matgate.bench.timer import Timer, TimingFailed, ToolTimer
 from matgate.execute.messages import OpenRequest
 from matgate.execute.programs import program_of
 from matgate.files import locked
-from matgate.graphs.graph import Graph
 from matgate.host import foreign_architecture
 from matgate.pipeline.runs import BundleRun, Run
+from matgate.records.manifest import MatrixProduct
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Subject:
     def on_cpu(self) -> bool:
         return self.built.verified.manifest.hardware == "cpu"
 
-    def graph(self, case_id: str) -> Graph | None:
-        """None for a file that cannot be read, or did not compile."""
+    def products(self, case_id: str) -> list[MatrixProduct]:
+        """Gives none for a file that has no reference, or did not compile."""
         entry, module, _ = self.built.timed[case_id][0]
-        if "file" in entry.axes and not (entry.file and entry.file.program):
-            return None
-        return program_of(entry, module).graph
+        if "file" in entry.axes:
+            return entry.file.products if entry.file else []
+        return [step.as_matrix_product for step in program_of(entry, module).graph.contractions]
 
     @contextmanager
     def device_lock(self) -> Iterator[None]:

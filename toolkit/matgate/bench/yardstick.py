@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
-from matgate.bench.libraries import MatrixProduct
-from matgate.graphs.graph import Graph
-from matgate.graphs.steps import Contraction
+from matgate.bench import libraries
 from matgate.processes import Children
+from matgate.records.manifest import MatrixProduct
 
 _TORCH_DRIVERS = ("cuda", "hip", "amdgpu")
 _BLAS_TYPES = ("f64", "cf32")  # Any other is measured against f32.
@@ -22,8 +21,8 @@ Measure = Callable[[MatrixProduct], float | None]
 
 
 @contextmanager
-def yardstick_for(driver: str, on_cpu: bool) -> Iterator[Callable[[Graph], float | None]]:
-    """Gives a graph's seconds, or None where there is no library for one of its products."""
+def yardstick_for(driver: str, on_cpu: bool) -> Iterator[Callable[[list[MatrixProduct]], float | None]]:
+    """Gives the seconds of some products, or None where there is no library for one of them."""
     with ExitStack() as resources:
         if on_cpu:
             measure = cache(_time_blas)
@@ -33,29 +32,17 @@ def yardstick_for(driver: str, on_cpu: bool) -> Iterator[Callable[[Graph], float
         else:
             measure = cache(lambda product: None)
 
-        def seconds_of(graph: Graph) -> float | None:
-            counts = Counter(map(_for_blas if on_cpu else as_matrix_product, graph.contractions))
+        def seconds_of(products: list[MatrixProduct]) -> float | None:
+            counts = Counter(map(_for_blas, products) if on_cpu else products)
             times = [(measure(product) or 0) * count for product, count in counts.items()]
             return sum(times) if times and all(times) else None
 
         yield seconds_of
 
 
-def as_matrix_product(step: Contraction) -> MatrixProduct:
-    summed = step.groups.summed
-    return MatrixProduct(
-        types=(step.lhs.element.name, step.rhs.element.name, step.result.element.name),
-        sizes=step.product_sizes,
-        transposed=(
-            bool(step.lhs.dims) and step.lhs.dims[-1] in step.groups.rows,
-            bool(step.rhs.dims) and step.rhs.dims[-1] in summed,
-        ),
-    )
-
-
-def _for_blas(step: Contraction) -> MatrixProduct:
-    name = step.result.element.name if step.result.element.name in _BLAS_TYPES else "f32"
-    return MatrixProduct((name, name, name), step.product_sizes, (False, False))
+def _for_blas(product: MatrixProduct) -> MatrixProduct:
+    name = product.types[-1] if product.types[-1] in _BLAS_TYPES else "f32"
+    return MatrixProduct((name, name, name), product.sizes, (False, False))
 
 
 def _time_blas(product: MatrixProduct) -> float | None:
@@ -72,7 +59,7 @@ def _time_blas(product: MatrixProduct) -> float | None:
 @contextmanager
 def library(where: str, environment: Mapping[str, str]) -> Iterator[Measure]:
     """`where` is `numpy`, or a device of torch's."""
-    command = [sys.executable, "-P", "-m", MatrixProduct.__module__, where]
+    command = [sys.executable, "-P", "-m", libraries.__name__, where]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with Children().start(command, env=environment, bufsize=0, **pipes) as child:
 

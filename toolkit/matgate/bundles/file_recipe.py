@@ -16,6 +16,8 @@ from matgate.records.manifest import CarriedFile, digest
 from matgate.records.observation import Observation, failed_at
 from matgate.settings import Settings
 
+_KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
+
 
 class FileRecipe(Recipe):
     def __init__(self, case: FileCase, runner: Runner, compiler: Compiler, settings: Settings) -> None:
@@ -25,11 +27,12 @@ class FileRecipe(Recipe):
         self._file = case.as_it_is
         self._compiler = compiler
         self._cache = settings.cache
+        self._repeat = settings.repeat
         self._only_compiles = settings.compile_only
 
     @property
     def prepared(self) -> PreparedFile:
-        return prepare(self._file, self._compiler, self._cache)
+        return prepare(self._file, self._compiler, self._cache, self.allowance, self._repeat)
 
     @cached_property
     def program(self) -> Program:
@@ -37,7 +40,7 @@ class FileRecipe(Recipe):
 
     @property
     def can_be_run(self) -> bool:
-        return bool(self.prepared.carried.program or self.prepared.carried.calls)
+        return bool(self.prepared.carried.calls)
 
     @property
     def without_compiling(self) -> Observation | None:
@@ -51,7 +54,7 @@ class FileRecipe(Recipe):
 
     @cached_property
     def unit(self) -> CompileUnit:
-        path, function, _ = compilable(self._file, self._compiler)
+        path, function, *_ = compilable(self._file, self._compiler)
         assert path
         return CompileUnit(
             Function(function, digest(path.read_bytes()), path=path), self.flags, self.case.evidence
@@ -63,6 +66,13 @@ class FileRecipe(Recipe):
         for name in self.prepared.carried.data:
             DataFolder(modules_folder).put(self.prepared.data.get(name))
         return self.prepared.carried
+
+    def _runners_flags(self) -> tuple[str, ...]:
+        """Frontends make f64 values of their own, which only IREE's default of demoting them can compile."""
+        flags = super()._runners_flags()
+        if compilable(self._file, self._compiler).has_f64_signature:
+            return flags
+        return tuple(flag for flag in flags if flag != _KEEP_F64)
 
     def _why_unwritable(self) -> str | None:
         return (

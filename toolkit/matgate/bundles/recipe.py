@@ -33,12 +33,22 @@ class Recipe:
         self.case = case
         self.variant = runner.variants[case.variant]
         self.allowance = (runner.rounding_units | self.variant.rounding_units).get(case.types, 0)
-        runners_flags = merge_flags(runner.flags.at(version))
-        self.flags = merge_flags(runners_flags, self.variant.flags.at(version), case.flags, flags)
-        if runner.cpu_stand_in and _cpu_flags(self.flags) == _cpu_flags(runners_flags):
-            self.flags = merge_flags(self.flags, runner.cpu_stand_in)
+        self._users_flags = flags
         self._runner = runner
         self._version = version
+
+    @cached_property
+    def flags(self) -> tuple[str, ...]:
+        runners_flags, stand_in = self._runners_flags(), self._runner.cpu_stand_in
+        flags = merge_flags(
+            runners_flags, self.variant.flags.at(self._version), self.case.flags, self._users_flags
+        )
+        if stand_in and _cpu_flags(flags) == _cpu_flags(runners_flags):
+            return merge_flags(flags, stand_in)
+        return flags
+
+    def _runners_flags(self) -> tuple[str, ...]:
+        return merge_flags(self._runner.flags.at(self._version))
 
     @cached_property
     def program(self) -> Program:

@@ -160,7 +160,11 @@ selection_options = _grouped(
     function_option,
     input_option,
     _file_option("--expected", "expected", "FILE", "For each result of a file: a .npy file with its values."),
-    _file_option("--reference", "reference", "SPEC", "An IREE whose frontend is trusted to lower a file."),
+    _file_option(
+        "--reference", "reference", "SPEC", "Another IREE, whose frontend is trusted to lower a file."
+    ),
+    _file_option("--atol", "atol", "X", "With --expected, the absolute tolerance if none can be measured."),
+    _file_option("--rtol", "rtol", "X", "With --expected, the relative tolerance if none can be measured."),
     *map(_axis_option, AXIS_NAMES),
     _axis_option("variants"),
 )

@@ -57,6 +57,9 @@ class BindingsDevice:
         found = self._driver.query_available_devices()
         return {f"{self._driver_name}://{device['path']}": device["name"] for device in found}
 
+    def unload(self) -> None:
+        self._loaded = None
+
     def call(
         self, module: Path, function: str, arguments: Sequence[Buffer], *, read_back: bool, scrub: bool
     ) -> Reply:

@@ -60,6 +60,9 @@ class Device(Protocol):
         No earlier `Reply` may be kept, since its buffers would outlive their device.
         """
 
+    def unload(self) -> None:
+        """Has the next call load its module anew, so that it finds nothing in the module's globals."""
+
     def call(
         self, module: Path, function: str, arguments: Sequence[Buffer], *, read_back: bool, scrub: bool
     ) -> Reply:

@@ -86,6 +86,9 @@ class ToolDevice:
     def cleared_memory(self) -> AbstractContextManager[None]:
         return nullcontext()  # Each call is a new process.
 
+    def unload(self) -> None:
+        """Each call is a process of its own anyway."""
+
     def call(
         self, module: Path, function: str, arguments: Sequence[Buffer], *, read_back: bool, scrub: bool
     ) -> Reply:

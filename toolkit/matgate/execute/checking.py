@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -11,17 +12,16 @@ from matgate.devices.device import Buffer, Device, Reply
 from matgate.execute.buffers import argument_buffers, stray_writes
 from matgate.execute.messages import CheckRequest
 from matgate.execute.programs import program_of
-from matgate.models.reading.attributes import parse_element
 from matgate.oracle.compare import find_wrong
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.inputs import Inputs, NoBound
-from matgate.oracle.mismatch import combined, measure_mismatch
+from matgate.oracle.mismatch import combined, measure_mismatch, severity
 from matgate.oracle.numbers import dtype, rounded_to, to_bytes
 from matgate.oracle.reference import Reference, reference_for
 from matgate.oracle.spread import MeasuredReference
 from matgate.oracle.teeth import Teeth
 from matgate.oracle.window import describe_mismatch
-from matgate.records.manifest import CarriedFile, digest_constants
+from matgate.records.manifest import digest_constants
 from matgate.records.observation import PASSED, Mismatch, Observation, errored, failed_at
 
 InIree = Callable[[], AbstractContextManager[None]]  # Marks the time for which IREE is in charge.
@@ -42,15 +42,14 @@ class CaseCheck:
             verdict = self._check_calls()
         except NoBound as reason:
             return errored(f"no verdict: {reason}")
-        if self._request.built.file:
-            verdict = _as_far_as_it_is_known(verdict, self._request.built.file)
         if verdict.observed != "pass":
             return verdict
         if not self._has_called:
-            return errored(
-                "no verdict: no values that were tried suit it. Give its arguments' values with --input"
-            )
+            return errored("no verdict: the values of every call overflow")
         return errored(f"no verdict: {self._teeth.complaint}") if self._teeth.complaint else verdict
+
+    def judge(self, reference: Reference, results: list[Buffer]) -> Observation | None:
+        return judge_results(reference, results, self._request.window)
 
     def _check_calls(self) -> Observation:
         built = self._request.built
@@ -109,19 +108,21 @@ class CaseCheck:
         # A simple pattern can give the same result twice, and the allocator reuses buffers. But a result
         # may also be one of the module's own constants.
         scrub = bool(program.patterns) and not program.graph.constants
+        if program.is_from_file:  # Its globals must start afresh.
+            self._device.unload()
         with self._in_iree():
             reply = self._device.call(
                 request.module,
                 request.built.function,
                 list(arguments.values()),
-                read_back=program.must_keep_arguments,
+                read_back=program.must_keep_arguments or bool(program.written),
                 scrub=scrub,
             )
         changed = _changed_arguments(arguments, reply) if program.must_keep_arguments else []
+        results = [*reply.results, *_written_arguments(program.written, arguments, reply)]
         del arguments
-        results = list(reply.results)
         strays = stray_writes(results.pop()) if program.graph.is_guarded else []
-        if wrong := judge_results(reference, results, request.window):
+        if wrong := self.judge(reference, results):
             return wrong
         if isinstance(reference, MeasuredReference):
             self._teeth.try_on(reference)
@@ -132,43 +133,19 @@ class CaseCheck:
         return PASSED
 
 
-def check_case(request: CheckRequest, device: Device, in_iree: InIree) -> Observation:
-    file = request.built.file
-    if file and not file.program and not file.calls:
-        return errored(f"no verdict: {file.problem}")
-    return CaseCheck(request, device, in_iree).run()
-
-
-def _as_far_as_it_is_known(verdict: Observation, file: CarriedFile) -> Observation:
-    if verdict.observed == "pass" and file.doubt:
-        return errored(f"no verdict: {file.doubt}")
-    if verdict.mismatch and not file.program:
-        elements = (
-            parse_element(each.element) for call in file.calls for each in (*call.arguments, *call.results)
-        )
-        if not all(element.is_integer for element in elements):
-            wrong, largest = verdict.mismatch.wrong, verdict.mismatch.largest_error
-            differs = f"{wrong} elements differ from {file.source}, by up to {largest}"
-            return errored(
-                f"no verdict: {differs}, and there is no tolerance: {file.problem.partition('. To go on')[0]}"
-            )
-    if not file.source or verdict.stage == "run":
-        return verdict
-    return structs.replace(verdict, message=f"{verdict.message}\nThe reference is {file.source}.".lstrip())
-
-
 def judge_results(reference: Reference, results: list[Buffer], window: int) -> Observation | None:
-    """The failure of the first result that is wrong, if any is."""
+    """Gives the failure, if any result is wrong. It shows the worst one, and its digest covers them all."""
     tensors = reference.inputs.graph.results
     if len(results) != len(tensors):
         return failed_at("compare", f"wrong number of results: {len(results)}, not {len(tensors)}")
-    for tensor, buffer in zip(tensors, results, strict=True):
+    failures: dict[int, tuple[str, Mismatch]] = {}
+    for number, (tensor, buffer) in enumerate(zip(tensors, results, strict=True)):
         if buffer.shape != tensor.shape:
             return failed_at("compare", f"wrong shape: {list(buffer.shape)}, not {list(tensor.shape)}")
         if buffer.is_scalar and buffer.element:  # The runtime widens numbers.
-            number = rounded_to(tensor.element, buffer.octets.view(dtype(buffer.element)))
+            value = rounded_to(tensor.element, buffer.octets.view(dtype(buffer.element)))
             buffer = Buffer(
-                tensor.element.carrier, (), to_bytes(number.astype(dtype(tensor.element)), tensor.element)
+                tensor.element.carrier, (), to_bytes(value.astype(dtype(tensor.element)), tensor.element)
             )
         if buffer.element is not tensor.element.carrier:
             return failed_at("compare", f"wrong element type: the result is not {tensor.element.name}")
@@ -176,8 +153,23 @@ def judge_results(reference: Reference, results: list[Buffer], window: int) -> O
         wrong = find_wrong(reference, tensor, result)
         if wrong is not None:
             message = describe_mismatch(reference, tensor, result, wrong, window)
-            return failed_at("compare", message, measure_mismatch(reference, tensor, result, wrong))
-    return None
+            failures[number] = message, measure_mismatch(reference, tensor, result, wrong)
+    if not failures:
+        return None
+    worst = max(failures, key=lambda number: severity(failures[number][1]))
+    message, mismatch = failures[worst]
+    if others := [tensors[number].name for number in failures if number != worst]:
+        message += f"\nAlso wrong: {', '.join(others)}."
+        mismatch = combined({worst: mismatch} | {number: each for number, (_, each) in failures.items()})
+    return failed_at("compare", message, mismatch)
+
+
+def _written_arguments(numbers: tuple[int, ...], sent: dict[str, Buffer], reply: Reply) -> list[Buffer]:
+    buffers = list(sent.values())
+    return [
+        replace(buffers[number], octets=reply.arguments[number][: buffers[number].octets.size])
+        for number in numbers
+    ]
 
 
 def _changed_arguments(sent: dict[str, Buffer], reply: Reply) -> list[str]:

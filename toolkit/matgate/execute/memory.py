@@ -5,12 +5,19 @@ from pathlib import Path
 import psutil
 
 from matgate.families.case import Case
+from matgate.families.table import load_case
+from matgate.records.manifest import BuiltCase
 
 _OVERHEAD = 500_000_000
 
 
-def bytes_needed(case: Case) -> int:
-    return 3 * case.tensor_bytes + _OVERHEAD
+def tensor_bytes_of(entry: BuiltCase) -> int:
+    """A file's size is known only once it is built."""
+    return entry.file.tensor_bytes if entry.file else load_case(entry.axes).tensor_bytes
+
+
+def bytes_needed(tensor_bytes: int) -> int:
+    return 3 * tensor_bytes + _OVERHEAD
 
 
 def bytes_available() -> int:
@@ -22,7 +29,7 @@ def bytes_available() -> int:
 
 
 def why_too_large(case: Case, available: int) -> str | None:
-    needed = bytes_needed(case)
+    needed = bytes_needed(case.tensor_bytes)
     if needed <= available:
         return None
     return f"it needs {needed / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB are available"

@@ -14,11 +14,9 @@ from msgspec import structs
 from matgate.errors import NoVerdict
 from matgate.execute.backlog import Backlog
 from matgate.execute.crew import Crew
-from matgate.execute.memory import bytes_available, bytes_needed
+from matgate.execute.memory import bytes_available, bytes_needed, tensor_bytes_of
 from matgate.execute.messages import CheckRequest
 from matgate.execute.worker import Worker
-from matgate.families.case import Case
-from matgate.families.table import load_case
 from matgate.host import foreign_architecture, missing_features
 from matgate.packages.toolchain import Toolchain
 from matgate.processes import Children
@@ -97,9 +95,9 @@ class Pool:
             elif refusal := _refusal(entry, bundle, architecture):
                 yield result_of(entry, refusal)
             else:
-                (huge if self._is_huge(load_case(entry.axes), available) else ordinary).append(entry)
+                (huge if self._is_huge(tensor_bytes_of(entry), available) else ordinary).append(entry)
         # Large cases go first, so that small ones fill the end.
-        ordinary.sort(key=lambda entry: load_case(entry.axes).tensor_bytes, reverse=True)
+        ordinary.sort(key=tensor_bytes_of, reverse=True)
         by_id = {entry.id: entry for entry in ordinary}
         for result in self._share(bundle, ordinary, self.crew.workers):
             if self.crew.shares_a_gpu and result.stage == "run" and "timed out" in result.cause:
@@ -110,11 +108,11 @@ class Pool:
         for architecture, its_entries in foreign.items():
             yield from self._share(bundle, its_entries, self.crew.emulators_for(architecture))
 
-    def _is_huge(self, case: Case, available: int) -> bool:
+    def _is_huge(self, tensor_bytes: int, available: int) -> bool:
         """Such a case runs while no other does."""
-        if self.crew.shares_a_gpu and case.tensor_bytes > _LARGEST_SHARING_A_GPU:
+        if self.crew.shares_a_gpu and tensor_bytes > _LARGEST_SHARING_A_GPU:
             return True
-        return bytes_needed(case) * len(self.crew.workers) > available
+        return bytes_needed(tensor_bytes) * len(self.crew.workers) > available
 
     def _drop_unfit_devices(self, bundle: Bundle) -> None:
         """The driver knows best which code a GPU can run: a newer NVIDIA card takes sm_80 code."""

@@ -11,10 +11,11 @@ from multiprocessing.connection import Connection
 import numpy as np
 
 from matgate.devices.device import Buffer, Device, IreeFailed, Unsupported
-from matgate.execute.checking import check_case
+from matgate.execute.checking import CaseCheck
+from matgate.execute.file_checking import check_file
+from matgate.execute.memory import tensor_bytes_of
 from matgate.execute.messages import CheckRequest, Opened, OpenRequest, TimeRequest
 from matgate.execute.stopwatch import Stopwatch
-from matgate.families.table import load_case
 from matgate.graphs.elements import CARRIERS
 from matgate.records.benchmarks import Sample
 from matgate.records.observation import Observation, errored, failed_at, skipped
@@ -53,13 +54,15 @@ def _open(request: OpenRequest) -> Device:
 
 def _observe(request: CheckRequest, device: Device, stopwatch: Stopwatch) -> Observation:
     try:
-        return check_case(request, device, stopwatch.in_iree)
+        if request.built.file:
+            return check_file(request, request.built.file, device, stopwatch.in_iree)
+        return CaseCheck(request, device, stopwatch.in_iree).run()
     except Unsupported as error:
         return skipped(str(error))
     except IreeFailed as error:
         # The place in IREE's source changes from release to release, and hides the cause.
         message = re.sub(r"\S+\.(c|cc|h):\d+: ", "", str(error)).strip()
-        is_large = load_case(request.built.axes).tensor_bytes > _SMALL_CASE_BYTES
+        is_large = tensor_bytes_of(request.built) > _SMALL_CASE_BYTES
         return errored(message) if is_large and _OUT_OF_MEMORY.search(message) else failed_at("run", message)
     except Exception as error:
         return errored(f"matgate could not check it: {error!r}\n{traceback.format_exc()}")

@@ -1,6 +1,8 @@
 """A user's own file as a case. Its graph is known only once a compiler has parsed it."""
 
 import hashlib
+import math
+import mmap
 import random
 import re
 import shlex
@@ -18,10 +20,13 @@ FILE = "file"
 SUFFIXES = (".mlir", ".mlirbc", ".onnx")
 MAX_FILE_BYTES = 2_000_000_000
 LISTS = ("inputs", "expected")  # These hold their items joined as a shell would.
-OPTIONS = ("function", *LISTS, "reference")
+TOLERANCES = ("atol", "rtol")
+OPTIONS = ("function", *LISTS, "reference", *TOLERANCES)
 NOTES = ("model", "at", "times")  # For a piece: what it is of, where it is in there, and how often.
 _DIGEST_LENGTH = 12
 _LONGEST_NAME = 80
+# In protobuf: the key "location" of a tensor's external data, and the length of its value.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 _NAMED_PATH = re.compile(r"(?:[^@]*=)?@(.+)|(.+\.npy)", re.IGNORECASE)
 
 
@@ -40,9 +45,20 @@ class FileCase(Case):
         return self.compiled_with(DEFAULT_VARIANT, flags=())
 
     def trusting(self, spec: str) -> "FileCase":
-        """With that IREE as its reference, unless it has a better one."""
+        """Gives the case with that IREE as its reference, even where that is the tested one."""
         has_one = self.is_onnx or self.axes.keys() & {"reference", "expected"}
-        return self if has_one else self.with_axes(reference=spec)
+        return self if has_one else self.with_axes(reference=spec, bisected="true")
+
+    @property
+    def is_bisected(self) -> bool:
+        return "bisected" in self.axes
+
+    @property
+    def tolerances(self) -> tuple[float, float] | None:
+        """The user's --atol and --rtol, if either was given."""
+        if not self.axes.keys() & TOLERANCES:
+            return None
+        return float(self.axes.get("atol", 0)), float(self.axes.get("rtol", 0))
 
     def listed(self, key: str) -> list[str]:
         return shlex.split(self.axes.get(key, ""))
@@ -128,15 +144,49 @@ def file_axes(file: str, options: Mapping[str, str], folder: Path = Path()) -> A
     if not is_file_case(file):
         raise ValueError(f"{file} must end in {', '.join(SUFFIXES)}")
     axes = {"op": FILE, FILE: str(path), "name": _as_word(path.stem), **options}
-    # A large ONNX model keeps its weights beside it.
-    weights = [other for suffix in (".data", "_data") if (other := Path(f"{path}{suffix}")).is_file()]
+    weights = external_weights(path)
     contents = [*map(_digest_of, [path, *weights]), options.get("function", "")]
     for key in options.keys() & LISTS:
         specs = [_from_folder(spec, folder) for spec in shlex.split(options[key])]
         axes[key] = shlex.join(specs)
     for key in LISTS:
         contents += [f"{key} {_by_content(spec)}" for spec in shlex.split(axes.get(key, ""))]
+    contents += [f"{key} {_parse_tolerance(key, options)}" for key in TOLERANCES if key in options]
     return axes | {"digest": hashlib.sha256("\n".join(contents).encode()).hexdigest()[:_DIGEST_LENGTH]}
+
+
+def external_weights(model: Path) -> list[Path]:
+    """Gives the files beside an ONNX model that hold its weights. Other files have none."""
+    if model.suffix.lower() != ".onnx" or not model.is_file():
+        return []
+    status = model.stat()
+    return [model.parent / name for name in _locations(model, status.st_mtime_ns, status.st_size)]
+
+
+@lru_cache(maxsize=4096)
+def _locations(model: Path, changed: int, size: int) -> list[str]:
+    """Finds them in the model's bytes, since an id must be the same where ONNX is not installed."""
+    if not 0 < size <= MAX_FILE_BYTES:
+        return []
+    names = set()
+    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for found in _LOCATION.finditer(content):
+            length = sum((octet & 0x7F) << 7 * place for place, octet in enumerate(found[1]))
+            names.add(content[found.end() : found.end() + length].decode(errors="replace"))
+    # ONNX refuses a location outside the model's folder.
+    return sorted(name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts)
+
+
+def _parse_tolerance(key: str, options: Mapping[str, str]) -> float:
+    if "expected" not in options:
+        raise ValueError(f"{key} is the tolerance of expected values, so it needs those too")
+    try:
+        number = float(options[key])
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise ValueError(f"{key} must be a number that is not negative, and not {options[key]!r}")
+    return number
 
 
 def _from_folder(spec: str, folder: Path) -> str:

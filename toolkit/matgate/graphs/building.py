@@ -102,9 +102,12 @@ class GraphBuilder:
         details.setdefault("loops", result.dims + summed)
         return self._add(Contraction(result=result, lhs=lhs, rhs=rhs, **details))
 
-    def reduce(self, name: str, op: str, operand: Tensor, *dims: str) -> Tensor:
+    def reduce(
+        self, name: str, op: str, operand: Tensor, *dims: str, flags: frozenset[str] = frozenset()
+    ) -> Tensor:
         kept = (each for each in operand.dims if each not in dims)
-        return self._add(Reduction(result=self._tensor(name, operand.element, kept), operand=operand, op=op))
+        result = self._tensor(name, operand.element, kept)
+        return self._add(Reduction(result=result, operand=operand, op=op, flags=flags))
 
     def rearrange(self, op: str, dims: Dims, *inputs: Tensor, **parameters: Any) -> Tensor:
         result = self._tensor(op, inputs[0].element, dims)

@@ -1,6 +1,7 @@
 """Element types. A new type is one row of `ELEMENTS`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -16,6 +17,10 @@ class Element:
     mlir: str
     hal: str = ""  # The runtime's name for it, if it can cross a call as it is.
     since: str = "3.0"  # The first IREE release that can take it as an argument.
+
+    def __reduce__(self) -> tuple[Callable[[str], "Element"], tuple[str]]:
+        """Elements are compared by identity, so another process must get its own and not a copy."""
+        return _named, (self.name,)
 
     @property
     def carrier(self) -> "Element":
@@ -97,4 +102,8 @@ MX_SCALE = _float("f8E8M0FNU", 8, 1, "float8_e8m0fnu", "FLOAT_8_E8M0_FNU", "3.6"
 BOOLEAN = Element("i1", "unsigned", 8, 1, "bool", "i1", "BOOL_8")  # A tensor has a byte for each.
 CARRIERS = [element for element in (*ELEMENTS.values(), MX_SCALE, BOOLEAN) if element.hal]
 INDEX = Element("index", "signed", 64, 63, "int64", "index")  # Within a step. No tensor holds one.
-F32, I32, I64 = ELEMENTS["f32"], ELEMENTS["i32"], ELEMENTS["i64"]
+F32, F64, I32, I64 = ELEMENTS["f32"], ELEMENTS["f64"], ELEMENTS["i32"], ELEMENTS["i64"]
+
+
+def _named(name: str) -> Element:
+    return next(each for each in (*ELEMENTS.values(), MX_SCALE, BOOLEAN, INDEX) if each.name == name)

@@ -1,7 +1,7 @@
 """A graph, and a program: a graph with the data that it is called with."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -69,8 +69,11 @@ class Graph:
 
 
 class RecordedCall(NamedTuple):
-    arguments: Mapping[str, Any]  # Arrays, by the names of the tensors.
+    """It holds arrays, in the order of a graph's arguments and results."""
+
+    arguments: Sequence[Any]
     results: Sequence[Any]
+    tolerances: Sequence[Any]  # None for a result that must be exact.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +88,11 @@ class Program:
     is_one_product: bool = False
     dialect: str = LINALG
     form: str = "named"  # See FORMS.
-    is_from_file: bool = False
-    given: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # A file's constants and given arguments, as arrays.
-    recorded: tuple[RecordedCall, ...] = ()  # Calls whose right results are known from elsewhere.
+    recorded: Callable[[], Iterator[RecordedCall]] | None = None  # A file's calls, which are read as needed.
+    written: tuple[
+        int, ...
+    ] = ()  # The arguments that the call writes. The graph's last results stand for them.
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.recorded is not None

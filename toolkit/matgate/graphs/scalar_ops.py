@@ -40,6 +40,12 @@ def _erf(np: Any, values: Any) -> Any:
     return flat.reshape(np.shape(values))
 
 
+def _round_away(np: Any, values: Any) -> Any:
+    """Adding a half first would round once more, as for the largest float below 0.5."""
+    whole = np.trunc(values)
+    return np.where(np.abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+
+
 def _curve(compute: Callable[..., Any], spelling: str, approximation: int = 4) -> ScalarOp:
     return ScalarOp(compute, _spelt(spelling), rounds=True, approximation=approximation, is_curved=True)
 
@@ -66,6 +72,13 @@ def _shift(compute: Callable[..., Any], signed: str, unsigned: str = "") -> Scal
 
 # Only users' files have these.
 _READ_ONLY = {
+    "assume": ScalarOp(
+        lambda np, lowest, highest, divisor, a: a,
+        {},
+        is_undefined=lambda np, lowest, highest, divisor, a: (
+            (a < lowest) | (a > highest) | (a % divisor != 0)
+        ),
+    ),
     "absolute": ScalarOp(lambda np, a: np.abs(a), _spelt("math.absf", "math.absi")),
     "copysign": ScalarOp(lambda np, a, b: np.copysign(a, b), _spelt("math.copysign")),
     "fmax": ScalarOp(lambda np, a, b: np.fmax(a, b), _spelt("arith.maxnumf"), clips=True),
@@ -85,7 +98,7 @@ _READ_ONLY = {
     "floor": _whole(lambda np, a: np.floor(a), "math.floor"),
     "ceiling": _whole(lambda np, a: np.ceil(a), "math.ceil"),
     "truncate": _whole(lambda np, a: np.trunc(a), "math.trunc"),
-    "round_away": _whole(lambda np, a: np.trunc(a + np.copysign(0.5, a)), "math.round"),
+    "round_away": _whole(_round_away, "math.round"),
     "sqrt": _curve(lambda np, a: np.sqrt(a), "math.sqrt", approximation=1),
     "rsqrt": _curve(lambda np, a: 1 / np.sqrt(a), "math.rsqrt"),
     "exp2": _curve(lambda np, a: np.exp2(a), "math.exp2"),

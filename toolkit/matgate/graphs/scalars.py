@@ -52,6 +52,7 @@ class Cast:
 
     operand: "Scalar"
     element: Element
+    flags: frozenset[str] = frozenset()  # As for an `Operation`.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,6 +61,7 @@ class Operation:
     operands: tuple["Scalar", ...]
     element: Element
     name: str = ""
+    flags: frozenset[str] = frozenset()  # Promises such as `nsw`. Where one is broken, the result is poison.
 
 
 Scalar = Read | Lookup | Constant | Position | Cast | Operation
@@ -89,13 +91,11 @@ def tensors_in(formula: Scalar) -> tuple[Tensor, ...]:
 def walk(formula: Scalar) -> list[Scalar]:
     """Each part of the formula once, and after its operands."""
     ordered: dict[Scalar, None] = {}
-
-    def visit(part: Scalar) -> None:
-        if part in ordered:
-            return
-        for operand in operands_of(part):
-            visit(operand)
-        ordered[part] = None
-
-    visit(formula)
+    waiting = [formula]
+    while waiting:
+        missing = [operand for operand in operands_of(waiting[-1]) if operand not in ordered]
+        if missing:
+            waiting.append(missing[0])
+        else:
+            ordered[waiting.pop()] = None
     return list(ordered)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from matgate.graphs.scalars import Read, Scalar, tensors_in
 from matgate.graphs.tensor import Tensor
+from matgate.records.manifest import MatrixProduct
 
 Dims = tuple[str, ...]
 
@@ -47,6 +48,7 @@ class Contraction:
     windows: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     is_generic: bool = False  # It is written as a generic op even where a named one could say it.
     is_loose: bool = False  # A compiler may round its factors, or the sum, to the operands' type once more.
+    flags: frozenset[str] = frozenset()  # Those of its multiplications and additions, such as `nsw`.
 
     @property
     def factors(self) -> tuple[Tensor, ...]:
@@ -81,6 +83,17 @@ class Contraction:
         """The batch, M, N and K of the same work as a batch of matrix products."""
         return tuple(math.prod(self.sizes[loop] for loop in group) for group in self.groups)
 
+    @property
+    def as_matrix_product(self) -> MatrixProduct:
+        return MatrixProduct(
+            types=(self.lhs.element.name, self.rhs.element.name, self.result.element.name),
+            sizes=self.product_sizes,
+            transposed=(
+                bool(self.lhs.dims) and self.lhs.dims[-1] in self.groups.rows,
+                bool(self.rhs.dims) and self.rhs.dims[-1] in self.groups.summed,
+            ),
+        )
+
     def loops_of(self, operand: Tensor) -> Dims:
         return tuple(loop for dim in operand.dims for loop in self.windows.get(dim, [dim]))
 
@@ -110,6 +123,7 @@ class Reduction:
     result: Tensor
     operand: Tensor
     op: str  # A key of SCALAR_OPS that is also a NumPy ufunc's name.
+    flags: frozenset[str] = frozenset()  # Those of that operation, such as `nsw`.
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:

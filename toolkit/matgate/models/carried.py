@@ -1,15 +1,17 @@
-"""Putting what a file's case needs into a folder, and making its program of that again."""
+"""This module stores a file's calls in a folder, and makes a program of them again."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from matgate.files import write
-from matgate.graphs.graph import Program, RecordedCall
+from matgate.graphs.elements import F64, Element
+from matgate.graphs.graph import Graph, Program, RecordedCall
+from matgate.graphs.tensor import Tensor
 from matgate.models.reading.attributes import parse_element
-from matgate.models.reading.reader import Argument, Reader, Reading
-from matgate.models.reading.syntax import Block, Module, Op, parse_module
 from matgate.oracle.numbers import Array, dtype
 from matgate.records.manifest import CarriedFile, CarriedTensor, data_path, digest
 
@@ -28,43 +30,47 @@ class DataFolder:
     def get(self, name: str) -> bytes:
         return data_path(self.path, name).read_bytes()
 
-    def put_tensor(self, tensor: Argument) -> CarriedTensor:
-        name = "" if tensor.values is None else self.put(tensor.values.tobytes())
-        return CarriedTensor(tensor.element.name, tensor.shape, tensor.is_scalar, name)
+    def put_tensor(self, values: Array, element: Element, is_scalar: bool = False) -> CarriedTensor:
+        assert values.dtype == dtype(element)
+        return CarriedTensor(element.name, values.shape, self.put(values.tobytes()), is_scalar)
 
-    def get_tensor(self, carried: CarriedTensor) -> Argument:
-        values = self._values(carried) if carried.values else None
-        return Argument(parse_element(carried.element), carried.shape, carried.is_scalar, values)
+    def put_tolerance(self, tolerance: Array) -> CarriedTensor | None:
+        """Gives None for a result that must be exact."""
+        return self.put_tensor(np.asarray(tolerance, np.float64), F64) if tolerance.any() else None
 
     def program(self, file: CarriedFile, seed: int) -> Program:
-        arguments = list(map(self.get_tensor, file.arguments))
-        if file.program:
-            reading = Reader(parse_module(self.get(file.program).decode())).read(file.entry, arguments)
-        else:
-            reading = without_steps(arguments, [self.get_tensor(each) for each in file.calls[0].results])
-        graph = reading.graph
-        recorded = [
-            RecordedCall(
-                {
-                    tensor.name: self._values(each)
-                    for tensor, each in zip(graph.arguments, call.arguments, strict=True)
-                },
-                list(map(self._values, call.results)),
-            )
-            for call in file.calls
-        ]
-        return Program(
-            graph=graph, seed=seed, is_from_file=True, given=reading.given, recorded=tuple(recorded)
+        """Gives a program without steps, since all its results are recorded."""
+        first = file.calls[0]
+        arguments = _tensors(
+            [f"argument{number + 1}" for number in range(len(first.arguments))], first.arguments
         )
+        returned = len(first.results) - len(file.written)
+        names = [f"result{number + 1}" for number in range(returned)]
+        names += [f"argument{number + 1} after the call" for number in file.written]
+        scalars = (
+            tensor.name for tensor, each in zip(arguments, first.arguments, strict=True) if each.is_scalar
+        )
+        graph = Graph(arguments, (), _tensors(names, first.results), scalars=frozenset(scalars))
+        return Program(
+            graph=graph, seed=seed, recorded=partial(self._calls, file), written=tuple(file.written)
+        )
+
+    def _calls(self, file: CarriedFile) -> Iterator[RecordedCall]:
+        for call in file.calls:
+            yield RecordedCall(
+                arguments=list(map(self._values, call.arguments)),
+                results=list(map(self._values, call.results)),
+                tolerances=[each and self._values(each) for each in call.tolerances],
+            )
 
     def _values(self, carried: CarriedTensor) -> Array:
-        return np.frombuffer(self.get(carried.values), dtype(parse_element(carried.element))).reshape(
-            carried.shape
-        )
+        values = np.frombuffer(self.get(carried.values), dtype(parse_element(carried.element)))
+        return values.reshape(carried.shape)
 
 
-def without_steps(arguments: list[Argument], results: list[Argument]) -> Reading:
-    """For a program that cannot be read: its results are constants, which leaves no tolerance."""
-    reader = Reader(Module(Op("builtin.module", regions=[[Block()]])))
-    reader.add_arguments(arguments)
-    return reader.reading_of([reader.filled(result.element, result.shape) for result in results])
+def _tensors(names: Sequence[str], carried: Sequence[CarriedTensor]) -> tuple[Tensor, ...]:
+    tensors = []
+    for name, each in zip(names, carried, strict=True):
+        dims = tuple(f"d{axis} of {name}" for axis in range(len(each.shape)))
+        tensors.append(Tensor(name, parse_element(each.element), dims, each.shape))
+    return tuple(tensors)

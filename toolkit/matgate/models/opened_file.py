@@ -23,6 +23,7 @@ class Compilable(NamedTuple):
     mlir: Path | None  # None if there is none, for the reason in `problem`.
     function: str
     problem: str = ""  # Why the compiler could not even read it.
+    has_f64_signature: bool = False
 
 
 def scratch_folder() -> Path:
@@ -58,6 +59,10 @@ class OpenedFile:
     @property
     def signature(self) -> tuple[list[ValueType], list[ValueType]]:
         return signature_of(self.function)
+
+    @property
+    def has_f64_signature(self) -> bool:
+        return "f64" in self.function.attributes["function_type"]
 
     @cached_property
     def arguments(self) -> list[Argument]:
@@ -99,6 +104,6 @@ def compilable(case: FileCase, compiler: Compiler) -> Compilable:
     try:
         mlir = opened.mlir
         opened.require_fitting_arguments()
-        return Compilable(mlir, opened.function.symbol)
+        return Compilable(mlir, opened.function.symbol, has_f64_signature=opened.has_f64_signature)
     except NotLowered as reason:
         return Compilable(mlir, case.axes.get("function", ""), str(reason))

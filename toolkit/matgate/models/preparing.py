@@ -1,38 +1,37 @@
-"""What the reference of a user's file is made of."""
+"""This module decides where a file's reference comes from, and prepares the calls that check it."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from msgspec import structs
 
 from matgate.families.files import FileCase
-from matgate.graphs.graph import Program
-from matgate.models.carried import DataFolder, without_steps
-from matgate.models.lowering import NotLowered, entry_of, needs_frontend
+from matgate.models.carried import DataFolder
+from matgate.models.expected import coarsest_rounding_unit, gross_tolerance, stated_tolerance
+from matgate.models.helper import run_job
+from matgate.models.job import Dialect, Job, Refusal
+from matgate.models.lowering import NotLowered, needs_frontend
 from matgate.models.opened_file import OpenedFile, compilable, open_file, scratch_folder
-from matgate.models.reading.arguments import load_results, signless
-from matgate.models.reading.attributes import Unreadable, ValueType
-from matgate.models.reading.reader import Argument, Reader, Reading
-from matgate.models.reading.syntax import parse_module
+from matgate.models.owners.extras import is_installed, missing_extra
+from matgate.models.reading.arguments import load_results, written_arguments
+from matgate.models.reading.attributes import Unreadable
+from matgate.models.reading.reader import Argument
+from matgate.models.reading.syntax import Module
 from matgate.models.reading.tracer import Misfit
-from matgate.oracle.numbers import Array, dtype
-from matgate.oracle.plans.for_files import ordinary_calls
+from matgate.models.reference.calls import CallOptions
 from matgate.packages.resolve import resolve
 from matgate.packages.toolchain import Compiler
 from matgate.records.manifest import CarriedCall, CarriedFile
 
+_SOURCES = {"linalg": "", "onnx": "ONNX's evaluator and ONNX Runtime", "torch": "PyTorch", "stablehlo": "XLA"}
+_EXPECTED = "the --expected values"
 _WAYS_TO_GO_ON = (
-    "To go on, give each argument's values with --input and each result's with --expected, which are then"
-    " compared exactly. Or check only that it compiles, with --compile-only, or check its products, with"
-    " `matgate import`"
+    "To go on, give each argument's values with --input and each result's with --expected. Or check only that"
+    " it compiles, with --compile-only, or check its products, with `matgate import`"
 )
-_DOUBT = (
-    "the result agrees with this IREE's own lowering of the file, which would repeat a fault in its"
-    " frontend. For a verdict, name an IREE that you trust with --reference, give --input and --expected, or"
-    " give the .onnx file"
-)
+_PARAMETER = re.compile(r"#\w+\.parameter\.named")
 
 
 @dataclass(frozen=True)
@@ -42,126 +41,186 @@ class PreparedFile:
 
 
 @cache
-def prepare(case: FileCase, compiler: Compiler, cache_folder: Path) -> PreparedFile:
-    """Raises `InvalidFile`."""
+def prepare(
+    case: FileCase, compiler: Compiler, cache_folder: Path, allowance: int = 0, repeat: int = 1
+) -> PreparedFile:
+    """Raises `InvalidFile`. `allowance` is the runner's rounding units."""
     opened, data = open_file(case, compiler), DataFolder(scratch_folder())
     if problem := compilable(case, compiler).problem:
         return PreparedFile(CarriedFile(problem=problem), data)
     try:
-        return PreparedFile(_Reference(opened, data, cache_folder).carried(), data)
+        if problem := _why_it_cannot_be_called(opened):
+            return PreparedFile(CarriedFile(problem=problem), data)
+        options = CallOptions(
+            seed=case.seed, repeat=repeat, allowance=allowance, keeps_f64=opened.has_f64_signature
+        )
+        return PreparedFile(_Preparation(opened, data, cache_folder, options).carried(), data)
     except Unreadable as unreadable:
-        return PreparedFile(CarriedFile(problem=_described(unreadable, opened)), data)
+        problem = f"{unreadable.described}. To go on, check only that it compiles, with --compile-only"
+        return PreparedFile(CarriedFile(problem=problem), data)
 
 
-def _described(problem: Unreadable, opened: OpenedFile) -> str:
-    line = f" at line {problem.line}" if problem.line and not opened.case.is_onnx else ""
-    if str(problem) == "this op":
-        return f"there is no reference for {problem.op}{line}. {_WAYS_TO_GO_ON}"
-    where = f", in {problem.op}{line}" if problem.op else ""
-    return f"there is no reference for {problem}{where}. {_WAYS_TO_GO_ON}"
+def _why_it_cannot_be_called(opened: OpenedFile) -> str:
+    """The runtime would refuse such a call, and that would not be IREE's fault."""
+    for op in opened.outline.root.walk():
+        if ".parameter." in op.name or any(map(_PARAMETER.match, op.attributes.values())):
+            return f"its weights are in a parameter file, which matgate cannot load ({op.place})"
+        if op.name.startswith("check."):
+            return f"matgate cannot run a test that checks itself ({op.place})"
+        if op.name in ("func.func", "util.func") and not op.regions[0]:
+            return f"it imports the function {op.symbol} from another module"
+    if not opened.signature[1] and not written_arguments(opened.function):
+        return "its function has no results, which leaves nothing to check"
+    if opened.lacks_sizes:
+        return "its sizes are dynamic, so give each argument with --input, as in --input 2x16"
+    return ""
 
 
-class _Reference:
-    def __init__(self, opened: OpenedFile, data: DataFolder, cache_folder: Path) -> None:
-        self._case = case = opened.case
-        self._opened = self._trusted = opened
-        self._data = data
-        self._is_lowered = needs_frontend(opened.outline)
-        if self._is_lowered and "reference" in case.axes:
-            compiler = resolve(case["reference"], cache_folder, runtime=False).compiler
-            assert compiler
-            self._trusted = OpenedFile(case, compiler)
+def dialect_of(module: Module) -> Dialect | None:
+    """Gives None for a frontend that has no owner here, such as TOSA."""
+    if not needs_frontend(module):
+        return "linalg"
+    ops = list(module.root.walk())
+    if any(op.name == "torch.operator" and op.attributes["name"].startswith('"onnx.') for op in ops):
+        return "onnx"
+    dialects = {op.name.partition(".")[0] for op in ops}
+    if dialects & {"stablehlo", "chlo"}:
+        return "stablehlo"
+    return None if dialects & {"tosa", "vhlo"} else "torch"
+
+
+class _Preparation:
+    def __init__(
+        self, opened: OpenedFile, data: DataFolder, cache_folder: Path, options: CallOptions
+    ) -> None:
+        self._opened = opened
+        self._case = opened.case
+        self._cache_folder = cache_folder
+        self._dialect = "onnx" if opened.case.is_onnx else dialect_of(opened.outline)
+        self._job = Job(
+            dialect="linalg",
+            program=opened.case.path.absolute(),
+            function=opened.function.symbol,
+            arguments=opened.arguments,
+            result_types=opened.signature[1],
+            written=written_arguments(opened.function),
+            expected=self._expected(),
+            options=options,
+            data=data,
+        )
 
     def carried(self) -> CarriedFile:
-        opened, data = self._opened, self._data
-        if not opened.signature[1]:
-            raise Unreadable("a function without results, which leaves nothing to check")
-        if opened.lacks_sizes:
-            return CarriedFile(
-                problem="its sizes are dynamic, so give each argument with --input, as in --input 2x16"
-            )
-        expected = self._expected()
-        carried, reading = self._read()
-        carried = structs.replace(carried, arguments=list(map(data.put_tensor, opened.arguments)))
-        if expected:
-            return self._with_calls(carried, reading, [(opened.arguments, expected)], "the --expected values")
-        if self._case.is_onnx:
-            return self._with_values_of_onnx(carried, reading)
-        if self._trusted is not opened:
-            version = self._trusted.lowering.compiler.version
-            return structs.replace(carried, source=f"the file as IREE {version} lowers it")
-        return structs.replace(carried, doubt=_DOUBT if self._is_lowered else "")
+        answer = self._by_the_owner()
+        if isinstance(answer, Refusal) and answer.blames == "sizes":
+            with self._opened.blaming_the_file():
+                raise Misfit(answer.reason, answer.line)
+        if isinstance(answer, Refusal) and answer.blames == "owner" and self._dialect != "linalg":
+            answer = self._by_a_lowering(answer)
+        if isinstance(answer, Refusal):
+            return self._without_a_reference(answer)
+        if not self._job.expected:
+            return answer
+        notes = (
+            ["Its tolerance was measured, so --atol and --rtol are not used."]
+            if self._case.tolerances
+            else []
+        )
+        return structs.replace(answer, source=_EXPECTED, notes=[*notes, *answer.notes])
 
     def _expected(self) -> list[Argument]:
         opened, paths = self._opened, self._case.listed("expected")
+        if not paths:
+            return []
         with opened.blaming_the_file():
-            if paths and any(argument.values is None for argument in opened.arguments):
+            if any(each.values is None and not each.starts_as_zeros for each in opened.arguments):
                 raise ValueError("with --expected, --input must give every argument's values")
-            return load_results(opened.signature[1], paths) if paths else []
+            return load_results(opened.signature[1], paths)
 
-    def _read(self) -> tuple[CarriedFile, Reading | None]:
-        opened = self._opened
+    def _by_the_owner(self) -> CarriedFile | Refusal:
+        dialect, opened = self._dialect, self._opened
+        if not dialect:
+            return Refusal("its dialect has no reference of its own")
+        if dialect != "linalg" and not is_installed(dialect):
+            return Refusal(missing_extra(dialect))
         try:
-            text = self._trusted.linalg()
-            module = parse_module(text)
-            entry = entry_of(module, opened.function.symbol)
-            arguments = opened.arguments
-            try:
-                reading = Reader(module).read(entry, arguments)
-            except Misfit:
-                with opened.blaming_the_file():
-                    raise
+            text = None if self._case.is_onnx else opened.lowering.generic(opened.mlir)
         except NotLowered as reason:
-            return CarriedFile(problem=str(reason)), None
-        except Unreadable as problem:
-            return CarriedFile(problem=_described(problem, opened)), None
-        products = len(reading.graph.contractions)
-        return CarriedFile(program=self._data.put(text.encode()), entry=entry, products=products), reading
+            return Refusal(str(reason))
+        answer = self._run(dialect, text)
+        return answer if isinstance(answer, Refusal) else structs.replace(answer, source=_SOURCES[dialect])
 
-    def _with_values_of_onnx(self, carried: CarriedFile, reading: Reading | None) -> CarriedFile:
-        from matgate.models.owners.onnx.loading import NotEvaluated, evaluate
-
-        arguments, kinds = self._opened.arguments, self._opened.signature[1]
-        drawn_for = reading or without_steps(arguments, [])
-        program = Program(
-            graph=drawn_for.graph, seed=self._case.seed, is_from_file=True, given=drawn_for.given
+    def _by_a_lowering(self, owners: Refusal) -> CarriedFile | Refusal:
+        """Falls back on matgate's reading of the linalg that an IREE lowers the file to."""
+        tested = compiler = self._opened.lowering.compiler
+        if "reference" in self._case.axes:
+            compiler = resolve(self._case["reference"], self._cache_folder, runtime=False).compiler or tested
+        is_trusted = compiler.content != tested.content or self._case.is_bisected
+        if self._job.expected and not is_trusted:  # Its lowering could widen its own tolerance.
+            return owners
+        try:
+            answer = self._run("linalg", open_file(self._case, compiler).linalg())
+        except NotLowered as reason:
+            answer = Refusal(str(reason))
+        if isinstance(answer, Refusal):
+            return Refusal(
+                f"{owners.reason}. IREE {compiler.version}'s lowering gives none either: {answer.reason}"
+            )
+        if is_trusted:
+            return structs.replace(answer, source=f"the file as IREE {compiler.version} lowers it")
+        another = (
+            "another IREE than the tested one" if "reference" in self._case.axes else "an IREE that you trust"
         )
-        if not reading and len(program.given) < len(arguments):
-            return carried
-        calls = []
-        for inputs in ordinary_calls(program):
-            values = [inputs.values[tensor.name] for tensor in program.graph.arguments]
-            try:
-                results = evaluate(self._case.path, values)
-            except NotEvaluated as reason:
-                return structs.replace(carried, doubt=f"{reason}. So {_DOUBT}")
-            given = [argument._replace(values=each) for argument, each in zip(arguments, values, strict=True)]
-            calls.append((given, list(map(_as_result, kinds, results))))
-        if not calls:
-            return CarriedFile(
-                problem="no values that were tried suit it. Give its arguments' values with --input"
-            )
-        return self._with_calls(carried, reading, calls, "ONNX's own evaluator")
+        doubt = (
+            f"{owners.reason}. The result agrees with this IREE's own lowering of the file, but that would"
+            f" repeat a fault in its frontend. You can also name {another} with --reference,"
+            " or give --expected"
+        )
+        return structs.replace(answer, doubt=doubt)
 
-    def _with_calls(
-        self,
-        carried: CarriedFile,
-        reading: Reading | None,
-        calls: list[tuple[list[Argument], list[Argument]]],
-        source: str,
-    ) -> CarriedFile:
-        put = self._data.put_tensor
-        recorded = [
-            CarriedCall(list(map(put, arguments)), list(map(put, results))) for arguments, results in calls
-        ]
-        shapes = [result.shape for result in calls[0][1]]
-        if reading and [tensor.shape for tensor in reading.graph.results] != shapes:
-            carried = structs.replace(
-                carried, program="", problem="its lowering gives results of other sizes"
-            )
-        return structs.replace(carried, calls=recorded, source=source)
+    def _run(self, dialect: Dialect, mlir: str | None) -> CarriedFile | Refusal:
+        job = replace(self._job, dialect=dialect)
+        if job.expected:
+            arguments = [each._replace(values=each.values_or_zeros()) for each in job.arguments]
+            job = replace(job, arguments=arguments)
+        if mlir is None:
+            return run_job(job)
+        program = job.data.path / "program.mlir"
+        program.write_text(mlir, encoding="utf-8")
+        try:
+            return run_job(replace(job, program=program))
+        finally:
+            program.unlink()
 
+    def _without_a_reference(self, refusal: Refusal) -> CarriedFile:
+        is_drawn = any(argument.values is None for argument in self._job.arguments)
+        if refusal.blames == "values" and is_drawn and not self._job.expected:
+            advice = "Give its arguments' values with --input"
+            return CarriedFile(problem=f"no values that were tried suit it: {refusal.reason}. {advice}")
+        if refusal.blames == "values":
+            return CarriedFile(problem=f"it has no defined result for the given values: {refusal.reason}")
+        if self._job.expected:
+            return self._with_expected_alone(refusal.reason)
+        return CarriedFile(problem=f"{refusal.reason}. {_WAYS_TO_GO_ON}")
 
-def _as_result(kind: ValueType, values: Array) -> Argument:
-    stored = np.ascontiguousarray(values.astype(dtype(kind.element))).reshape(values.shape)
-    return Argument(signless(kind.element), values.shape, values=stored.view(dtype(signless(kind.element))))
+    def _with_expected_alone(self, why_unmeasured: str) -> CarriedFile:
+        job, stated = self._job, self._case.tolerances
+        if stated:
+            tolerances = [stated_tolerance(each, *stated) for each in job.expected]
+        else:
+            unit = coarsest_rounding_unit(self._opened.lowering.outline(self._opened.mlir))
+            tolerances = [gross_tolerance(each, unit) for each in job.expected]
+        call = CarriedCall(
+            [
+                job.data.put_tensor(each.values_or_zeros(), each.element, each.is_scalar)
+                for each in job.arguments
+            ],
+            [job.data.put_tensor(each.values_or_zeros(), each.element) for each in job.expected],
+            list(map(job.data.put_tolerance, tolerances)),
+        )
+        doubt = f"the argument that it writes is not checked, because {why_unmeasured}" if job.written else ""
+        if not any(each.values_or_zeros().size for each in job.expected):
+            doubt = "its results have no elements, which leaves nothing to check"
+        if stated:
+            note = f"The user set its tolerance, with --atol {stated[0]:g} and --rtol {stated[1]:g}."
+            return CarriedFile(calls=[call], source=_EXPECTED, notes=[note], doubt=doubt)
+        return CarriedFile(calls=[call], source=_EXPECTED, unmeasured=why_unmeasured, doubt=doubt)

@@ -28,9 +28,7 @@ class Inputs:
     accuracy: Accuracy = field(default_factory=Accuracy)
     share_of_terms: float = 1.0  # That this call and its like reach together. Below 1 if the budget ran out.
     is_extra: bool = False  # Other calls reach its terms, so it can be left out if its values overflow.
-    expected: Mapping[str, Array] = field(
-        default_factory=dict
-    )  # By name, results that are known from elsewhere.
+    recorded: Mapping[str, "Estimate"] = field(default_factory=dict)  # A file's right results, by name.
 
     def octets(self, tensor: Tensor) -> Array:
         return to_bytes(self.values[tensor.name], tensor.element)

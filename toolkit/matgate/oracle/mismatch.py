@@ -111,3 +111,7 @@ def _largest_error(reference: Reference, tensor: Tensor, result: Array, wrong: A
             return None
         largest = max(largest, error)
     return largest
+
+
+def severity(mismatch: Mismatch) -> float:
+    return math.inf if mismatch.largest_error is None else mismatch.largest_error

@@ -34,7 +34,7 @@ class MeasuredReference:
         self._runs = 0
 
     def estimate(self, tensor: Tensor, region: Region) -> Estimate:
-        right = self.inputs.expected.get(tensor.name, self.computed[tensor.name])
+        right = self.computed[tensor.name]
         values = widened(take(right, tensor.dims, region), tensor.element)
         if tensor.name not in self._spreads:
             return Estimate(values)

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ from matgate.records.results import Host, StoredCase
 from matgate.records.selection import Selection
 from matgate.records.stamps import read_stamped
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST_FILE = "manifest.json"
 BENCHMARKS_MANIFEST_FILE = "benchmarks-manifest.json"
 MODULES_FOLDER = "modules"
@@ -34,38 +34,46 @@ def digest_constants(constants: dict[str, bytes]) -> str:
     return digest(b"".join(constants.values())) if constants else ""
 
 
+class MatrixProduct(NamedTuple):
+    types: tuple[str, str, str]
+    sizes: tuple[int, ...]  # The batch, M, N and K.
+    transposed: tuple[bool, bool]
+
+
 class CarriedTensor(Struct, frozen=True, omit_defaults=True):
     element: str
     shape: tuple[int, ...]
+    values: str  # The digest of its raw elements, which also names their file.
     is_scalar: bool = False
-    values: str = ""  # The digest of its raw elements, which also names their file. Empty if they are drawn.
 
 
 class CarriedCall(Struct, frozen=True):
     arguments: list[CarriedTensor]
-    results: list[CarriedTensor]
+    results: list[CarriedTensor]  # The returned ones, and then the arguments that the call writes.
+    tolerances: list[CarriedTensor | None]  # For each result. None where it must be exact.
 
 
 class CarriedFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What it takes to check a user's file, without the file and without a compiler."""
+    """It holds all that it takes to check a user's file, without the file, its owner or a compiler."""
 
-    program: str = ""  # The digest of its linalg in the generic syntax. Empty if that cannot be read.
-    entry: str = ""  # The function in there.
-    arguments: list[CarriedTensor] = []
-    calls: list[CarriedCall] = []  # Those whose right results are known from elsewhere.
-    problem: str = ""  # Why it has no graph.
-    doubt: str = ""  # Why agreeing with its graph proves nothing.
-    source: str = ""  # Of the reference, where that is not the file itself.
-    products: int = 0  # How many contractions it has.
+    calls: list[CarriedCall] = []
+    problem: str = ""  # Why it has no calls.
+    repetitions: int = 1  # The --repeat that the calls were drawn for.
+    timed_call: int = 0  # The one with ordinary values.
+    written: list[int] = []  # The numbers of the arguments that a call writes.
+    source: str = ""  # Of the reference, where that is not matgate's reading of the file.
+    doubt: str = ""  # Why passing every call would prove too little.
+    unmeasured: str = ""  # Why its tolerances are not measured, and so only tell a gross error.
+    notes: list[str] = []  # Sentences on what a pass has proved.
+    share_of_terms: float = 1.0
+    products: list[MatrixProduct] = []
+    tensor_bytes: int = 0  # Of its arguments, its constants and what it computes, in one call.
 
     @property
     def data(self) -> set[str]:
         """The digests of the files that it needs."""
-        tensors = [
-            *self.arguments,
-            *(each for call in self.calls for each in (*call.arguments, *call.results)),
-        ]
-        return {self.program, *(tensor.values for tensor in tensors)} - {""}
+        tensors = (each for call in self.calls for each in (*call.arguments, *call.results, *call.tolerances))
+        return {tensor.values for tensor in tensors if tensor}
 
 
 class BuiltCase(Struct, frozen=True, kw_only=True, omit_defaults=True):

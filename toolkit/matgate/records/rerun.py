@@ -54,7 +54,7 @@ def file_words(case: StoredCase, *, only_sizes: bool = False) -> list[str]:
 
 def _option_words(given: Mapping[str, object]) -> list[str]:
     words = []
-    for key in ("function", "inputs", "expected", "reference", "variants"):
+    for key in ("function", "inputs", "expected", "reference", "atol", "rtol", "variants"):
         option, text = "--input" if key == "inputs" else f"--{key}", str(given.get(key, ""))
         for value in shlex.split(text) if key in ("inputs", "expected") else filter(None, [text]):
             words += [f"{option}={value}"] if value.startswith("-") else [option, value]

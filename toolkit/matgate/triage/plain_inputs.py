@@ -25,7 +25,7 @@ def failing_inputs(failure: Failure) -> Inputs | None:
 
 def with_ones(inputs: Inputs, arguments: list[Tensor], allowance: int) -> Inputs | None:
     """None where there would be no reference."""
-    if inputs.expected or inputs.accuracy.has_specials:
+    if inputs.recorded or inputs.accuracy.has_specials:
         return None
     ones = {tensor.name: np.ones_like(inputs.values[tensor.name]) for tensor in arguments}
     accuracy = Accuracy(is_measured=True, rounding_units=allowance, may_be_biased=True)

@@ -42,7 +42,7 @@ def _candidates(
                 compilable(candidate.as_it_is, compiler)
                 # MLIR hardly verifies torch's sizes, and IREE may refuse wrong ones in the same words.
                 is_doubtful = kind is _smaller and b"!torch." in carving.content
-                if not is_doubtful or prepare(candidate.as_it_is, compiler, cache).carried.program:
+                if not is_doubtful or prepare(candidate.as_it_is, compiler, cache).carried.calls:
                     yield candidate
 
 

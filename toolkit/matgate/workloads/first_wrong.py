@@ -30,11 +30,13 @@ def with_first_wrong_piece(run: Run, opening: Results, out: Path, result: CaseRe
 
 
 def _search(run: CompilingRun, opening: Results, case: FileCase, folder: Path) -> str | None:
+    from matgate.bundles.file_recipe import FileRecipe
     from matgate.models.pieces.importing import import_model
-    from matgate.models.preparing import prepare
 
     compiler = run.builder.compiler
-    if prepare(case.as_it_is, compiler, run.settings.cache).carried.products == 1:
+    recipe = run.builder.recipe(case)
+    assert isinstance(recipe, FileRecipe)
+    if len(recipe.prepared.carried.products) == 1:
         return None
     try:
         imported = import_model(case, compiler, folder)

@@ -1,5 +1,6 @@
 """A function's arguments and results, from its signature and from what the user gave for them."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +9,14 @@ import numpy as np
 
 from matgate.errors import unknown_name
 from matgate.families.files import named_path
-from matgate.graphs.elements import BOOLEAN, ELEMENTS, Element
+from matgate.graphs.elements import Element
 from matgate.models.reading.attributes import Unreadable, ValueType, parse_element, parse_numbers, parse_type
-from matgate.models.reading.reader import MAX_ELEMENTS, Argument
-from matgate.models.reading.syntax import Module, Op, split_signature
+from matgate.models.reading.reader import Argument
+from matgate.models.reading.syntax import Module, Op, split_list, split_signature
+from matgate.models.reading.tracer import MAX_ELEMENTS
 from matgate.oracle.numbers import Array, dtype
 
+_TRUTHS = {"true": 1, "false": 0}
 _SPEC = re.compile(r"(?P<shape>(?:\d+(?:x|$|(?==)))*)(?P<element>[a-z]\w*)?(?:=(?P<values>.*))?", re.DOTALL)
 
 
@@ -46,8 +49,19 @@ def signature_of(function: Op) -> tuple[list[ValueType], list[ValueType]]:
     return taken, given
 
 
-def signless(element: Element) -> Element:
-    return ELEMENTS[element.mlir] if element.kind == "unsigned" and element is not BOOLEAN else element
+def written_arguments(function: Op) -> dict[int, int | None]:
+    """Gives the arguments that a function is declared to change, each with the result that it then holds.
+
+    That is None for a mutable tensor of torch's, which the function's own ops write.
+    """
+    types, _ = split_signature(function.attributes["function_type"])
+    written: dict[int, int | None] = {
+        number: None for number, kind in enumerate(types) if kind.startswith("!torch.tensor")
+    }
+    for number, attributes in enumerate(split_list(function.attributes.get("arg_attrs", "[]")[1:-1])):
+        if found := re.search(r"iree\.abi\.output = (\d+)", attributes):
+            written[number] = int(found[1])
+    return written
 
 
 def parse_arguments(types: Sequence[ValueType], specs: Sequence[str]) -> list[Argument]:
@@ -56,8 +70,9 @@ def parse_arguments(types: Sequence[ValueType], specs: Sequence[str]) -> list[Ar
     arguments = []
     for number, kind in enumerate(types):
         try:
-            shape, values = _parse_spec(specs[number].strip(), kind) if specs else (kind.shape, None)
-            arguments.append(_argument(kind, shape, values))
+            arguments.append(
+                _parse_spec(specs[number].strip(), kind) if specs else _argument(kind, kind.shape)
+            )
         except ValueError as error:
             raise ValueError(f"argument {number + 1}, a {_described(kind)}: {error}") from None
     return arguments
@@ -80,26 +95,20 @@ def _described(kind: ValueType) -> str:
     return "x".join([*("?" if size is None else str(size) for size in kind.shape), kind.element.name])
 
 
-def _argument(kind: ValueType, shape: tuple[int | None, ...], values: Array | None) -> Argument:
+def _argument(kind: ValueType, shape: tuple[int | None, ...], values: Array | None = None) -> Argument:
     sizes = tuple(size for size in shape if size is not None)
     if len(sizes) < len(shape):
         raise ValueError("its sizes are dynamic, so give each argument with --input, as in --input 2x16")
-    fits = len(sizes) == len(kind.shape) and all(
-        wanted in (None, size) for wanted, size in zip(kind.shape, sizes, strict=True)
-    )
-    if not fits:
+    if not kind.admits(sizes):
         raise ValueError(f"it cannot have the sizes {list(sizes)}")
-    element = signless(kind.element)
-    return Argument(
-        element, sizes, not kind.is_tensor, None if values is None else values.view(dtype(element))
-    )
+    return Argument(kind.element, sizes, not kind.is_tensor, values)
 
 
-def _parse_spec(spec: str, kind: ValueType) -> tuple[tuple[int, ...], Array | None]:
+def _parse_spec(spec: str, kind: ValueType) -> Argument:
     element, path = kind.element, named_path(spec)
     if path and path.lower().endswith(".npy"):
         values = _load(path, element)
-        return values.shape, values
+        return _argument(kind, values.shape, values)
     if not kind.is_tensor and not spec[:1].isalpha():  # A number, as iree-run-module takes it.
         spec = f"={spec}"
     found = _SPEC.fullmatch(re.sub(r"(?<=\d)\s*[X\u00d7]\s*(?=\w)", "x", spec))
@@ -111,15 +120,43 @@ def _parse_spec(spec: str, kind: ValueType) -> tuple[tuple[int, ...], Array | No
     if (count := np.prod(shape, dtype=float)) > MAX_ELEMENTS:
         raise ValueError(f"{count:,.0f} elements are beyond the limit of {MAX_ELEMENTS:,}")
     if found["values"] is None:
-        return shape, None
-    values = (
-        np.fromfile(path, dtype(element))
-        if path
-        else parse_numbers(re.findall(r"[^\[\],\s]+", found["values"]), element)
-    )
+        return _argument(kind, shape)._replace(starts_as_zeros=bool(found["element"]))
+    if path:
+        return _argument(kind, shape, _read_raw(Path(path), element, shape))
+    written = parse_element(found["element"]) if found["element"] else element
+    words = re.findall(r"[^\[\],\s]+", found["values"])
+    values = _parse_values(words, written).view(dtype(element))
+    if not words:
+        return _argument(kind, shape, np.zeros(shape, dtype(element)))
     if values.size not in (1, count):
         raise ValueError(f"{spec[:40]!r} has {values.size} values, and not {count:.0f}")
-    return shape, np.resize(values, shape)
+    return _argument(kind, shape, np.resize(values, shape))
+
+
+def _read_raw(path: Path, element: Element, shape: tuple[int, ...]) -> Array:
+    size, wanted = path.stat().st_size, math.prod(shape) * dtype(element).itemsize
+    if size != wanted:
+        raise ValueError(f"{path} has {size:,} bytes, and not {wanted:,}")
+    return np.fromfile(path, dtype(element)).reshape(shape)
+
+
+def _parse_values(words: list[str], element: Element) -> Array:
+    """Reads numbers as iree-run-module does, which is as C does, and not as MLIR does."""
+    if not element.is_integer:
+        numbers = [float.fromhex(word) if "x" in word.lower() else float(word) for word in words]
+        return parse_numbers(list(map(repr, numbers)), element)
+    whole = [_TRUTHS[word] if word in _TRUTHS else _parse_integer(word) for word in words]
+    lowest, highest = element.integer_limits
+    highest -= lowest  # MLIR's integers have no sign, so 255 is an i8 too.
+    for number in whole:
+        if not lowest <= number <= highest:
+            raise ValueError(f"{number} does not fit {element.name}")
+    return parse_numbers(list(map(str, whole)), element)
+
+
+def _parse_integer(word: str) -> int:
+    is_octal = re.fullmatch(r"[-+]?0\d+", word)
+    return int(word, 8 if is_octal else 0)
 
 
 def _is_same_storage(name: str, element: Element) -> bool:
@@ -136,8 +173,11 @@ def _load(path: str, element: Element) -> Array:
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path} is no .npy file of numbers: {error}") from None
     kind = dtype(element)
-    # NumPy stores a type that it does not know, such as bf16, as bytes. MLIR's integers have no sign.
-    is_same_bits = values.dtype.kind == "V" or (values.dtype.kind in "iu" and kind.kind in "iu")
+    # NumPy stores a type that it does not know, such as bf16, as bytes or as integers.
+    # MLIR's integers have no sign.
+    is_unknown_to_numpy = kind.type.__module__ != "numpy"
+    holds_bits = values.dtype.kind in "iu" and (kind.kind in "iu" or is_unknown_to_numpy)
+    is_same_bits = values.dtype.kind == "V" or holds_bits
     if is_same_bits and values.itemsize == kind.itemsize:
         return np.array(values, values.dtype.newbyteorder("="), order="C").view(kind)
     if values.dtype.kind not in "biuf":

@@ -1,6 +1,7 @@
 """MLIR's types and attributes, from their text."""
 
 import ast
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -31,11 +32,29 @@ class Unreadable(Exception):
         self.op = ""
         self.line = 0
 
+    @property
+    def described(self) -> str:
+        place = f"{self.op} at line {self.line}" if self.line else self.op
+        if str(self).startswith("this op"):
+            return f"there is no reference for {place}{str(self).removeprefix('this op')}"
+        return (
+            f"there is no reference for {self}, in {place}" if place else f"there is no reference for {self}"
+        )
+
 
 class ValueType(NamedTuple):
     element: Element
     shape: tuple[int | None, ...]
     is_tensor: bool
+
+    @property
+    def least_size(self) -> int:
+        """Its number of elements if each dynamic size is 1."""
+        return math.prod(1 if size is None else size for size in self.shape)
+
+    def admits(self, shape: Sequence[int]) -> bool:
+        pairs = zip(self.shape, shape, strict=False)
+        return len(shape) == len(self.shape) and all(wanted in (None, size) for wanted, size in pairs)
 
 
 def parse_element(name: str) -> Element:
@@ -46,9 +65,15 @@ def parse_element(name: str) -> Element:
     return element
 
 
+def has_encoding(text: str) -> bool:
+    return text.startswith("tensor<") and "," in text
+
+
 def parse_type(text: str) -> ValueType:
     """Of a tensor, builtin or torch's, or of a number."""
-    if found := re.fullmatch(r"tensor<((?:[\d?]+x)*)([^,]+)(?:,.*)?>", text):
+    if has_encoding(text):
+        raise Unreadable(f"a tensor with an encoding, {text[:80]}")
+    if found := re.fullmatch(r"tensor<((?:[\d?]+x)*)([^,]+)>", text):
         sizes = found[1].split("x")[:-1]
     elif found := re.fullmatch(r"!torch\.v?tensor<\[([\d?,]*)\],(\w+)>", text):
         sizes = split_list(found[1])

@@ -1,12 +1,15 @@
 """Ops of arith, math and affine, as formulas for one element."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from matgate.graphs.elements import BOOLEAN, ELEMENTS, Element
 from matgate.graphs.scalar_ops import SCALAR_OPS
-from matgate.graphs.scalars import Constant, Scalar, apply, cast
+from matgate.graphs.scalars import Cast, Constant, Scalar, apply, cast
 from matgate.models.reading.attributes import AffineMap, Unreadable, affine_formula, integers, parse_type
+from matgate.models.reading.known_attributes import flags_of
 from matgate.models.reading.syntax import Op
 
 # By its spelling, each operation and whether that reads its integers as unsigned.
@@ -59,12 +62,17 @@ def is_elementwise(op: Op) -> bool:
 def formula_of(op: Op, operands: Sequence[Scalar]) -> Scalar:
     """Raises `Unreadable`."""
     if op.name in _OPERATIONS:
-        return _operation(*_OPERATIONS[op.name], operands)
+        return _operation(*_OPERATIONS[op.name], operands, flags_of(op))
     kind = op.name.removeprefix("arith.")
     if kind in (*_SIGNED_CASTS, *_UNSIGNED_CASTS, "fptoui"):
-        if integers(op.attributes.get("roundingmode", "0")) != [0]:
-            raise Unreadable("a rounding other than to nearest")
-        return _cast(kind, operands[0], parse_type(op.result_types[0]).element)
+        source = operands[0]
+        if flags := flags_of(op):  # They are checked by a cast of its own, which reads the source as signed.
+            target = parse_type(op.result_types[0]).element
+            is_narrowing = target.is_integer and target.bits < source.element.bits
+            if BOOLEAN in (target, source.element):
+                raise Unreadable(f"this op on i1 with {min(flags)}")
+            source = Cast(source, target if is_narrowing else source.element, flags)
+        return _cast(kind, source, parse_type(op.result_types[0]).element)
     if op.name not in _COMPOSITES:
         raise Unreadable("this op")
     return _COMPOSITES[op.name](op, *operands)
@@ -78,13 +86,15 @@ def _unsigned(element: Element) -> Element:
     return element if element is BOOLEAN else ELEMENTS[f"ui{element.bits}"]
 
 
-def _operation(name: str, is_unsigned: bool, operands: Sequence[Scalar]) -> Scalar:
+def _operation(name: str, is_unsigned: bool, operands: Sequence[Scalar], flags: frozenset[str]) -> Scalar:
     element = operands[-1].element
     if element is BOOLEAN and name not in _ON_TRUTH_VALUES and not is_unsigned:
         raise Unreadable("this op on i1")
-    if not is_unsigned:
-        return apply(name, *operands)
-    return cast(apply(name, *map(as_unsigned, operands)), element)
+    if element is BOOLEAN and flags:
+        raise Unreadable(f"this op on i1 with {min(flags)}")
+    taken = map(as_unsigned, operands) if is_unsigned else operands
+    result = replace(apply(name, *taken), flags=flags)
+    return cast(result, element) if is_unsigned else result
 
 
 def _cast(kind: str, value: Scalar, element: Element) -> Scalar:
@@ -137,6 +147,16 @@ def _power(op: Op, base: Scalar, exponent: Scalar) -> Scalar:
     if isinstance(exponent, Constant) and exponent.value in range(1, _MOST_FACTORS + 1):
         return functools.reduce(functools.partial(apply, "multiply"), [base] * int(exponent.value))
     return apply("power", base, cast(exponent, base.element))
+
+
+def assumed(value: Scalar, assumption: str) -> Scalar:
+    """Gives a value of `util.assume.int`, which is undefined unless its assumption holds."""
+    unsigned = as_unsigned(value)
+    element = unsigned.element
+    stated = {name: int(number) for name, number in re.findall(r"(\w+) = (\d+)", assumption)}
+    highest = min(stated.get("umax", 2**64), element.integer_limits[1])
+    bounds = stated.get("umin", 0), highest, stated.get("udiv", 1) or 1
+    return cast(apply("assume", *(Constant(bound, element) for bound in bounds), unsigned), value.element)
 
 
 def _affine(combine: str) -> Callable[..., Scalar]:

@@ -13,21 +13,18 @@ from matgate.models.reading.syntax import Op
 from matgate.models.reading.tracer import Tracer, readable
 
 
-def _loops(tracer: Tracer, op: Op, *known: str) -> Loops:
-    """`known` are the op's attributes that are understood. Another might change its meaning."""
-    if others := op.properties.keys() - {"indexing_maps", "operandSegmentSizes", *known}:
-        raise Unreadable(f"this op with {min(others)}")
+def _loops(tracer: Tracer, op: Op) -> Loops:
     return Loops(tracer, op, AffineMap.parse_list(op.attributes["indexing_maps"]))
 
 
 def _softmax(tracer: Tracer, op: Op) -> Tensor:
-    source = tracer.written(tracer.operands(op)[0])
+    source = tracer.operands(op)[0]
     [axis] = integers(op.attributes["dimension"])
     return functions.softmax(tracer, source, source.dims[axis]) if source.size else source
 
 
 def _attention(tracer: Tracer, op: Op) -> Tensor:
-    loops = _loops(tracer, op, "decomposition_config")
+    loops = _loops(tracer, op)
     last = len(op.operands) - 1
     query, key, value = map(loops.whole, range(3))
     if not query.element.has_arithmetic or 0 in tracer.sizes_of(loops.dims):
@@ -55,7 +52,7 @@ def _stored(loops: Loops, op: Op, number: int, flag: str) -> Scalar:
 
 
 def _dequantize(tracer: Tracer, op: Op) -> Tensor:
-    loops = _loops(tracer, op, "quant_min", "quant_max", "input_unsigned", "zp_unsigned")
+    loops = _loops(tracer, op)
     last = len(op.operands) - 1
     scale = loops.element(1)
     value = cast(_stored(loops, op, 0, "input_unsigned"), scale.element)
@@ -66,7 +63,7 @@ def _dequantize(tracer: Tracer, op: Op) -> Tensor:
 
 
 def _quantize(tracer: Tracer, op: Op) -> Tensor:
-    loops = _loops(tracer, op, "quant_min", "quant_max", "storage_unsigned", "zp_unsigned")
+    loops = _loops(tracer, op)
     last = len(op.operands) - 1
     scale = loops.element(1)
     zero = _stored(loops, op, 2, "zp_unsigned") if last == 3 else Constant(0, scale.element)

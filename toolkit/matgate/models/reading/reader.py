@@ -1,30 +1,32 @@
 """Following one call of a function through its ops, and through those of the functions that it calls."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from matgate.graphs.elements import Element
+import numpy as np
+
+from matgate.graphs.elements import BOOLEAN, ELEMENTS, Element
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalars import Constant
 from matgate.graphs.tensor import Tensor
 from matgate.models.reading.attributes import Unreadable
-from matgate.models.reading.formulas import formula_of, is_elementwise
+from matgate.models.reading.formulas import assumed, formula_of, is_elementwise
+from matgate.models.reading.known_attributes import require_known
 from matgate.models.reading.layer_ops import LAYER_OPS
 from matgate.models.reading.structured import is_structured, read_structured
-from matgate.models.reading.syntax import Block, Module, Op
+from matgate.models.reading.syntax import Block, Module, Op, split_list
 from matgate.models.reading.tensor_ops import TENSOR_OPS
-from matgate.models.reading.tracer import Misfit, Tracer, Value, blamed, readable
-from matgate.oracle.numbers import Array
+from matgate.models.reading.tracer import MAX_ELEMENTS, Misfit, Tracer, Value, blamed, readable
+from matgate.oracle.numbers import Array, dtype, rounded_to
 
 MAX_STEPS = 100_000
-MAX_ELEMENTS = 500_000_000  # Of all tensors together, since the reference holds them.
 MAX_TERMS = 2**40
 _DEEPEST_CALL = 50
 # Their results are their first operands.
 _PASSING_ON = (
-    *("util.optimization_barrier", "util.assume.int", "flow.tensor.tie_shape", "flow.tensor.clone"),
+    *("util.optimization_barrier", "flow.tensor.tie_shape", "flow.tensor.clone"),
     *(
         "hal.tensor.import",
         "hal.tensor.export",
@@ -39,13 +41,20 @@ class Argument(NamedTuple):
     element: Element
     shape: tuple[int, ...]
     is_scalar: bool = False
-    values: Array | None = None
+    values: Array | None = None  # None if they are to be drawn.
+    starts_as_zeros: bool = False  # It was given as `4xf32`, which is zeros for iree-run-module.
+
+    def values_or_zeros(self) -> Array:
+        return np.zeros(self.shape, dtype(self.element)) if self.values is None else self.values
 
 
 @dataclass(frozen=True)
 class Reading:
     graph: Graph
-    given: dict[str, Array]
+    given: dict[str, Array]  # The values of its constants, and of the arguments that have some.
+    places: dict[str, str]  # The op that each step comes from, by the name of its result.
+    undefined: frozenset[str] = frozenset()  # The constants that stand for a `tensor.empty`.
+    changes_state: bool = False  # It stores a global that a later call could load.
 
 
 class Reader(Tracer):
@@ -54,21 +63,19 @@ class Reader(Tracer):
         self._depth = 0
         self._scalars: set[str] = set()
         self._globals: dict[str, Value] = {}
-        self._stored = {
-            op.reference("global")
-            for op in _within(module.functions.values())
-            if op.name == "util.global.store"
-        }
+        self._stored: set[str] = set()  # The globals that the function has changed.
+        self._aliased: dict[str, Value] = {}  # What it has written into its arguments, by their names.
 
     def add_arguments(self, arguments: Sequence[Argument]) -> list[Tensor]:
         tensors = []
         for number, argument in enumerate(arguments):
-            tensor = self.input(f"argument{number + 1}", argument.element, self.new_dims(argument.shape))
+            element = signless(argument.element)
+            tensor = self.input(f"argument{number + 1}", element, self.new_dims(argument.shape))
             tensors.append(tensor)
             if argument.is_scalar:
                 self._scalars.add(tensor.name)
             if argument.values is not None:
-                self.given[tensor.name] = argument.values
+                self.given[tensor.name] = argument.values.view(dtype(element))
         return tensors
 
     def follow(self, function: Op, arguments: Sequence[Argument]) -> list[Value]:
@@ -77,15 +84,19 @@ class Reader(Tracer):
         for op in self.module.ops:
             if op.name == "util.initializer":
                 self._call(op, [])
+        self._stored.clear()
         # Arguments beyond those that are given, such as fences, are of no use.
         self.values = dict.fromkeys(function.body.arguments, Unreadable("this argument"))
         return self._block(function.body, tensors)
 
-    def read(self, function: str, arguments: Sequence[Argument]) -> Reading:
+    def read(self, function: str, arguments: Sequence[Argument], written: Sequence[int] = ()) -> Reading:
+        """The arguments whose numbers are in `written` follow the results, as they are after the call."""
         results = self.follow(self.module.functions[function], arguments)
-        return self.reading_of([self.written(readable(value)) for value in results])
+        tensors = [tensor for tensor in self.inputs if not tensor.is_constant]
+        results += [self._aliased.get(tensors[number].name, tensors[number]) for number in written]
+        return self._reading_of([readable(value) for value in results])
 
-    def reading_of(self, results: list[Tensor]) -> Reading:
+    def _reading_of(self, results: list[Tensor]) -> Reading:
         steps = self.steps_for(results, known={})
         used = {tensor.name for step in steps for tensor in step.inputs} | {tensor.name for tensor in results}
         inputs = tuple(tensor for tensor in self.inputs if not tensor.is_constant or tensor.name in used)
@@ -94,9 +105,9 @@ class Reader(Tracer):
         for count, limit, what in (elements, MAX_ELEMENTS, "elements"), (graph.terms, MAX_TERMS, "terms"):
             if count > limit:
                 raise Unreadable(f"a program of {count:,} {what}, beyond the limit of {limit:,}")
-        return Reading(
-            graph, {tensor.name: self.given[tensor.name] for tensor in inputs if tensor.name in self.given}
-        )
+        given = {tensor.name: self.given[tensor.name] for tensor in inputs if tensor.name in self.given}
+        changes_state = bool(self._stored & loaded_globals(self.module))
+        return Reading(graph, given, self.places, frozenset(self.undefined), changes_state)
 
     def _call(self, function: Op, arguments: Sequence[Value]) -> list[Value]:
         outer, self.values = self.values, {}
@@ -113,6 +124,7 @@ class Reader(Tracer):
         if end.successors:
             raise blamed(Unreadable("branches"), end)
         for op in ops:
+            self.place = op.place
             try:
                 results = self._op(op)
             except Unreadable as problem:
@@ -129,6 +141,7 @@ class Reader(Tracer):
     def _op(self, op: Op) -> Sequence[Value]:
         if len(self.steps) > MAX_STEPS or self._depth > _DEEPEST_CALL:
             raise Unreadable(f"a program of more than {MAX_STEPS:,} steps, or {_DEEPEST_CALL} calls deep")
+        require_known(op)
         if single := TENSOR_OPS.get(op.name) or LAYER_OPS.get(op.name):
             return [single(self, op)]
         if is_structured(op):
@@ -151,11 +164,20 @@ class Reader(Tracer):
                 return []
             case "util.global.load":
                 return [self._load(op.reference("global"))]
-            case "util.global.store" if (
-                op.reference("global") not in self._stored
-            ):  # So it is in an initializer.
+            case "util.global.store":
                 self._globals[op.reference("global")] = operands[0]
+                self._stored.add(op.reference("global"))
                 return []
+            case "hal.tensor.alias":
+                storage = next(
+                    each
+                    for each, kind in zip(operands, op.operand_types, strict=True)
+                    if kind.startswith("!hal.buffer")
+                )
+                self._aliased[readable(storage).name] = operands[0]
+                return operands[:1]
+            case "util.assume.int":
+                return list(map(self._assumed, operands, split_list(op.attributes["assumptions"][1:-1])))
             case name if name in _PASSING_ON:
                 return operands[: len(op.results)]
         raise Unreadable("this op")
@@ -174,18 +196,27 @@ class Reader(Tracer):
             return self.constant(result.element, self.known(result))
         return result
 
+    def _assumed(self, value: Value, assumptions: str) -> Tensor:
+        """Of several assumptions one must hold, so values that suit the first one are safe."""
+        source = self.element_of(readable(value))
+        first = split_list(assumptions[1:-1])[:1]
+        result = self.map("assumed", assumed(source, "".join(first)), ())
+        return self.constant(result.element, self.known(result)) if isinstance(source, Constant) else result
+
     def _loop(self, op: Op, operands: list[Value]) -> list[Value]:
+        element = readable(operands[0]).element
         first, end, step = (self.integer(readable(bound)) for bound in operands[:3])
-        if step < 1 or len(range(first, end, step)) > MAX_STEPS:
+        if "unsignedCmp" in op.attributes:
+            first, end, step = (bound % 2**element.bits for bound in (first, end, step))
+        if step < 1 or (end - first) // step > MAX_STEPS:
             raise Unreadable(f"a loop of more than {MAX_STEPS:,} rounds")
         carried = operands[3:]
         for index in range(first, end, step):
-            carried = self._block(op.body, [self.filled(readable(operands[0]).element, (), index), *carried])
+            counter = self.constant(element, rounded_to(element, np.array(index % 2**64, np.uint64)))
+            carried = self._block(op.body, [counter, *carried])
         return carried
 
     def _load(self, name: str) -> Value:
-        if name in self._stored:
-            raise Unreadable("a global that changes from call to call")
         if name not in self._globals:
             [declared] = [op for op in self.module.ops if op.symbol == name]
             if "initial_value" not in declared.attributes:
@@ -194,5 +225,10 @@ class Reader(Tracer):
         return self._globals[name]
 
 
-def _within(functions: Iterable[Op]) -> Iterator[Op]:
-    return (op for function in functions for op in function.walk())
+def signless(element: Element) -> Element:
+    return ELEMENTS[element.mlir] if element.kind == "unsigned" and element is not BOOLEAN else element
+
+
+def loaded_globals(module: Module) -> set[str]:
+    ops = (op for function in module.functions.values() for op in function.walk())
+    return {op.reference("global") for op in ops if op.name in ("util.global.load", "util.global.address")}

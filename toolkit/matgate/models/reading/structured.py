@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from matgate.graphs.elements import BOOLEAN, INDEX
 from matgate.graphs.scalars import (
@@ -15,7 +16,6 @@ from matgate.graphs.scalars import (
     Position,
     Read,
     Scalar,
-    apply,
     walk,
 )
 from matgate.graphs.steps import Dims
@@ -127,9 +127,7 @@ class Loops:
     def whole(self, number: int) -> Tensor:
         """An operand under the names of the loops."""
         tracer, dims = self._tracer, self.dims_of(number)
-        return tracer.under(
-            tracer.reshaped(tracer.written(self._operands[number]), tracer.sizes_of(dims)), dims
-        )
+        return tracer.under(tracer.reshaped(self._operands[number], tracer.sizes_of(dims)), dims)
 
     def element(self, number: int, at: dict[str, Scalar] | None = None) -> Scalar:
         """An operand's element. `at` has the indices of some loops."""
@@ -167,15 +165,12 @@ class Loops:
             return None
         if formula.op == "add" and (product := self._contraction(out, summed)):
             return product
-        combined = tracer.reduce("reduced", formula.op, tracer.map("terms", term, self.dims), *summed)
-        if formula.op == "add":  # A sum's start counts among its terms, whose order is free.
-            return self._with_start(out, combined)
-        return tracer.map("map", apply(formula.op, Read(combined), tracer.element_of(self.whole(out))), dims)
-
-    def _with_start(self, out: int, total: Tensor) -> Tensor:
-        if self._tracer.is_zero(self.whole(out)):
-            return total
-        return self._tracer.map("map", apply("add", Read(total), Read(self.whole(out))), self.dims_of(out))
+        terms = tracer.map("terms", term, self.dims)
+        combined = tracer.reduce("reduced", formula.op, terms, *summed, flags=formula.flags)
+        if formula.op == "add" and tracer.is_zero(self.whole(out)):
+            return combined
+        with_start = replace(formula, operands=(Read(combined), tracer.element_of(self.whole(out))))
+        return tracer.map("map", with_start, dims)
 
     def _contraction(self, out: int, summed: list[str]) -> Tensor | None:
         """If each term is a product of two factors."""
@@ -194,8 +189,9 @@ class Loops:
             return None
         start = None if tracer.is_zero(self.whole(out)) else self.whole(out)
         windows = {dim: terms for dim, terms in self._windows.items() if dim in lhs.dims + rhs.dims}
+        flags = formula.flags | term.flags
         return tracer.contract(
-            "sum", term.element, dims, lhs, rhs, loops=self.dims, start=start, windows=windows
+            "sum", term.element, dims, lhs, rhs, loops=self.dims, start=start, windows=windows, flags=flags
         )
 
     def _spanning(self, number: int) -> Scalar | Unreadable:
@@ -225,7 +221,7 @@ class Loops:
                 ):
                     raise Misfit(f"a window of {self._op.name} reaches beyond its operand")
             dims.append(dim)
-        return Read(self._tracer.under(self._tracer.written(operand), tuple(dims)))
+        return Read(self._tracer.under(operand, tuple(dims)))
 
     def _factor(self, formula: Scalar) -> Tensor | None:
         parts = walk(formula)
@@ -236,7 +232,8 @@ class Loops:
             inner.element.is_integer == formula.element.is_integer
             and inner.element.bits <= formula.element.bits
         )
-        if isinstance(inner, Read) and is_widened and inner.element is not BOOLEAN:
+        has_flags = isinstance(formula, Cast) and formula.flags
+        if isinstance(inner, Read) and is_widened and not has_flags and inner.element is not BOOLEAN:
             return inner.tensor
         loops = [loop for dim in dict.fromkeys(dims) for loop in self._windows.get(dim, [dim])]
         if len(loops) > len(set(loops)):  # It would have a loop both in a window and beside it.

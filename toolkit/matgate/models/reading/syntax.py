@@ -1,6 +1,7 @@
 """MLIR in its generic syntax, as IREE's compiler prints it with one op a line: parsing and printing."""
 
 import re
+import urllib.parse
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -42,11 +43,15 @@ class Op:
 
     @property
     def symbol(self) -> str:
-        return self.attributes.get("sym_name", "").strip('"')
+        return unquoted(self.attributes.get("sym_name", ""))
+
+    @property
+    def place(self) -> str:
+        return f"{self.name} at line {self.line}" if self.line else self.name
 
     def reference(self, attribute: str) -> str:
         """The symbol that an attribute names."""
-        return self.attributes.get(attribute, "").removeprefix("@").strip('"')
+        return unquoted(self.attributes.get(attribute, "").removeprefix("@"))
 
     def type_of(self, result: str) -> str:
         return self.result_types[self.results.index(result)]
@@ -79,6 +84,12 @@ class Module:
     def functions(self) -> dict[str, Op]:
         """Those with a body, by name."""
         return {op.symbol: op for op in self.ops if op.name in ("func.func", "util.func") and op.regions[0]}
+
+
+def unquoted(text: str) -> str:
+    """Gives the content of a string. MLIR escapes quotes, and the bytes beyond ASCII, in hexadecimal."""
+    escaped = text.removeprefix('"').removesuffix('"').replace("%", "%25").replace("\\\\", "%5C")
+    return urllib.parse.unquote(escaped.replace("\\", "%"))
 
 
 def split_list(text: str) -> list[str]:

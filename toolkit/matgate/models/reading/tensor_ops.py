@@ -6,9 +6,8 @@ import numpy as np
 
 from matgate.graphs.elements import INDEX
 from matgate.graphs.scalars import Lookup, Position, Read
-from matgate.graphs.steps import REARRANGEMENTS
 from matgate.graphs.tensor import Tensor
-from matgate.models.reading.attributes import Unreadable, integers, parse_type
+from matgate.models.reading.attributes import DYNAMIC, Unreadable, integers, parse_type
 from matgate.models.reading.syntax import Op, split_list
 from matgate.models.reading.tracer import Misfit, Tracer, readable
 
@@ -26,8 +25,7 @@ def _index(tracer: Tracer, number: int) -> Tensor:
 
 def _empty(tracer: Tracer, op: Op) -> Tensor:
     tensor = tracer.filled(parse_type(op.result_types[0]).element, _shape(tracer, op, tracer.operands(op)))
-    if tensor.size:
-        tracer.unwritten[tensor.name] = np.broadcast_to(True, tensor.shape)
+    tracer.undefined.add(tensor.name)
     return tensor
 
 
@@ -48,7 +46,7 @@ def _dim(tracer: Tracer, op: Op) -> Tensor:
 
 def _extract(tracer: Tracer, op: Op) -> Tensor:
     source, *indices = tracer.operands(op)
-    return tracer.map("element", Lookup(tracer.written(source), tuple(map(tracer.element_of, indices))), ())
+    return tracer.map("element", Lookup(source, tuple(map(tracer.element_of, indices))), ())
 
 
 def _from_elements(tracer: Tracer, op: Op) -> Tensor:
@@ -85,39 +83,24 @@ def _place(
 
 
 def _sliced(tracer: Tracer, source: Tensor, sizes: list[int], place: dict[str, list[int]]) -> Tensor:
-    result = tracer.rearrange("slice", tracer.new_dims(sizes), source, **place)
-    if source.name in tracer.unwritten:
-        _note_unwritten(
-            tracer, result, REARRANGEMENTS["slice"](np, sizes, tracer.unwritten[source.name], **place)
-        )
-    return result
-
-
-def _note_unwritten(tracer: Tracer, tensor: Tensor, marks: np.ndarray) -> None:
-    if marks.any():
-        tracer.unwritten[tensor.name] = marks
+    return tracer.rearrange("slice", tracer.new_dims(sizes), source, **place)
 
 
 def _extract_slice(tracer: Tracer, op: Op) -> Tensor:
     [source], *dynamic = tracer.segments(op)
     sizes, place = _place(tracer, op, source, dynamic)
-    kept = list(sizes)
-    wanted = parse_type(op.result_types[0]).shape
-    axis = 0
-    while len(kept) > len(wanted):  # Its type may leave out dimensions of size 1.
-        is_dropped = kept[axis] == 1 and (axis >= len(wanted) or wanted[axis] != 1)
-        if is_dropped:
-            del kept[axis]
-        axis += not is_dropped
+    # Its type may leave out dimensions, but only those whose size is written as 1.
+    wanted = list(parse_type(op.result_types[0]).shape)
+    kept = []
+    for size, written in zip(sizes, integers(op.attributes["static_sizes"]), strict=True):
+        if wanted and wanted[0] == (None if written == DYNAMIC else written):
+            kept.append(size)
+            del wanted[0]
     return tracer.reshaped(_sliced(tracer, source, sizes, place), kept)
 
 
 def _inserted(tracer: Tracer, target: Tensor, part: Tensor, place: dict[str, list[int]]) -> Tensor:
-    result = tracer.rearrange("insert", target.dims, target, part, **place)
-    marks = [tracer.unwritten.get(each.name, np.broadcast_to(False, each.shape)) for each in (target, part)]
-    if target.name in tracer.unwritten or part.name in tracer.unwritten:
-        _note_unwritten(tracer, result, REARRANGEMENTS["insert"](np, target.shape, *marks, **place))
-    return result
+    return tracer.rearrange("insert", target.dims, target, part, **place)
 
 
 def _insert_slice(tracer: Tracer, op: Op) -> Tensor:
@@ -139,7 +122,7 @@ def _padded(tracer: Tracer, source: Tensor, widths: list[tuple[int, int]], fill:
     if any(width < 0 for pair in widths for width in pair):
         raise Unreadable("a negative padding")
     dims = tracer.new_dims(size + sum(pair) for size, pair in zip(source.shape, widths, strict=True))
-    return tracer.rearrange("pad", dims, tracer.written(source), fill, widths=widths) if dims else source
+    return tracer.rearrange("pad", dims, source, fill, widths=widths) if dims else source
 
 
 def _pad(tracer: Tracer, op: Op) -> Tensor:
@@ -155,7 +138,7 @@ def _pad(tracer: Tracer, op: Op) -> Tensor:
 
 
 def _concat(tracer: Tracer, op: Op) -> Tensor:
-    sources = list(map(tracer.written, tracer.operands(op)))
+    sources = tracer.operands(op)
     [axis] = integers(op.attributes["dim"])
     if len({source.shape[:axis] + source.shape[axis + 1 :] for source in sources}) > 1:
         raise Misfit("the tensors of a tensor.concat differ in their other sizes")
@@ -181,7 +164,7 @@ def _reshape(tracer: Tracer, op: Op) -> Tensor:
 
 
 def _transposed(tracer: Tracer, source: Tensor, order: Sequence[int]) -> Tensor:
-    return tracer.map("transpose", Read(tracer.written(source)), [source.dims[axis] for axis in order])
+    return tracer.map("transpose", Read(source), [source.dims[axis] for axis in order])
 
 
 def _tiling(tracer: Tracer, op: Op, rank: int, dynamic: list[Tensor]) -> tuple[dict[int, int], list[int]]:

@@ -14,6 +14,7 @@ from matgate.graphs.steps import Dims, Map, Step
 from matgate.graphs.tensor import Tensor
 from matgate.models.reading.attributes import DYNAMIC, Unreadable, constant_values, integers
 from matgate.models.reading.formulas import formula_of
+from matgate.models.reading.known_attributes import require_known
 from matgate.models.reading.syntax import Block, Module, Op
 from matgate.oracle.evaluator import Evaluator
 from matgate.oracle.inputs import Inputs, NoBound
@@ -24,10 +25,19 @@ Value = Tensor | Unreadable
 _Read = TypeVar("_Read")
 
 
+MAX_ELEMENTS = 500_000_000  # Of all tensors together, since the reference holds them.
+
+
+class NeedsValues(Unreadable):
+    """The function can be read only with the values of a call."""
+
+
 class Misfit(Exception):
     """The arguments do not suit the program."""
 
-    line = 0
+    def __init__(self, reason: str, line: int = 0) -> None:
+        super().__init__(reason)
+        self.line = line
 
 
 def blamed(problem: Unreadable, op: Op) -> Unreadable:
@@ -49,8 +59,9 @@ class Tracer(GraphBuilder):
         self.module = module
         self.values: dict[str, Value] = {}  # Of the function that is being followed, by their names in it.
         self.given: dict[str, Array] = {}  # Of constants, and of the arguments whose values are known.
-        # By name, tensors with elements that nothing has written. Each is marked there.
-        self.unwritten: dict[str, Array] = {}
+        self.undefined: set[str] = set()  # The constants that stand for a `tensor.empty`.
+        self.place = ""  # The op that is being read.
+        self.places: dict[str, str] = {}  # That of each tensor, by its name.
         self._computed: dict[str, Array] = {}
 
     def new_dims(self, shape: Iterable[int]) -> Dims:
@@ -58,6 +69,13 @@ class Tracer(GraphBuilder):
         if any(size < 0 for size in shape):
             raise Misfit(f"a tensor would have the sizes {shape}")
         return tuple(self.new_dim("d", size) for size in shape)
+
+    def _tensor(self, name: str, element: Element, dims: Iterable[str]) -> Tensor:
+        tensor = super()._tensor(name, element, dims)
+        if tensor.size > MAX_ELEMENTS:
+            raise Unreadable(f"a tensor of {tensor.size:,} elements, beyond the limit of {MAX_ELEMENTS:,}")
+        self.places[tensor.name] = self.place
+        return tensor
 
     def constant(self, element: Element, values: Array) -> Tensor:
         tensor = self.input("constant", element, self.new_dims(values.shape), is_constant=True)
@@ -85,11 +103,6 @@ class Tracer(GraphBuilder):
             [next(operands) for _ in range(count)] for count in integers(op.attributes["operandSegmentSizes"])
         ]
 
-    def written(self, tensor: Tensor) -> Tensor:
-        if tensor.name in self.unwritten:
-            raise Unreadable("reading a tensor that was never written, such as a tensor.empty")
-        return tensor
-
     def under(self, tensor: Tensor, dims: Dims) -> Tensor:
         """The same tensor, with these names for its dimensions."""
         if list(tensor.shape) != self.sizes_of(dims):
@@ -103,14 +116,11 @@ class Tracer(GraphBuilder):
             return tensor
         if np.prod(shape) != tensor.size:
             raise Misfit(f"a tensor of the sizes {list(tensor.shape)} is reshaped to {list(shape)}")
-        result = self.rearrange("reshape", self.new_dims(shape), tensor)
-        if tensor.name in self.unwritten:
-            self.unwritten[result.name] = self.unwritten[tensor.name].reshape(shape)
-        return result
+        return self.rearrange("reshape", self.new_dims(shape), tensor)
 
     def element_of(self, tensor: Tensor) -> Scalar:
         """A constant that is the same everywhere becomes a number."""
-        values = self.given.get(self.written(tensor).name)
+        values = None if tensor.name in self.undefined else self.given.get(tensor.name)
         if values is not None and tensor.is_constant and values.size and not any(values.strides):
             return Constant(values.flat[0].item(), tensor.element)
         return Read(tensor)
@@ -123,9 +133,9 @@ class Tracer(GraphBuilder):
             made = {step.result.name for step in steps}
             sources = {each.name for step in steps for each in step.inputs} - made if steps else {tensor.name}
             if not sources <= known.keys():
-                raise Unreadable(
-                    "a size or a choice that depends on an argument's values, unless --input gives them"
-                )
+                raise NeedsValues("a size or a choice that depends on an argument's values")
+            if sources & self.undefined:
+                raise Unreadable("a size or a choice that depends on a tensor.empty")
             try:
                 computed = Evaluator(Inputs(Graph((), tuple(steps), (tensor,)), known)).everything()
             except NoBound as reason:
@@ -180,6 +190,7 @@ class Tracer(GraphBuilder):
         return readable(local[name]) if name in local else self.element_of(readable(self.values[name]))
 
     def _formula(self, op: Op, local: Mapping[str, Scalar | Unreadable], indices: Sequence[Scalar]) -> Scalar:
+        require_known(op)
         match op.name:
             case "linalg.index" | "iree_linalg_ext.index":
                 return indices[integers(op.attributes["dim"])[0]]
@@ -187,7 +198,7 @@ class Tracer(GraphBuilder):
                 return self.element_of(self.from_attribute(op.attributes["value"]))
             case "tensor.extract" if op.operands[0] not in local:
                 place = tuple(self._operand(name, local) for name in op.operands[1:])
-                return Lookup(self.written(readable(self.values[op.operands[0]])), place)
+                return Lookup(readable(self.values[op.operands[0]]), place)
             case "tensor.dim" if isinstance(axis := self._operand(op.operands[1], local), Constant):
                 return Constant(readable(self.values[op.operands[0]]).shape[int(axis.value)], INDEX)
         if (

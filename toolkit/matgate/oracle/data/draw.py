@@ -15,21 +15,30 @@ from matgate.oracle.data.scales import draw_scales
 from matgate.oracle.data.special import special_calls
 from matgate.oracle.data.ties import TieData
 from matgate.oracle.data.wide import WideData
-from matgate.oracle.inputs import Inputs
+from matgate.oracle.inputs import Accuracy, Estimate, Inputs
 from matgate.oracle.layout import from_matrices
 from matgate.oracle.numbers import Array
 from matgate.oracle.plans.calls import PlannedCalls
-from matgate.oracle.plans.for_files import calls_of_file
 
 
 def draw_calls(program: Program, allowance: int = 0, repeat: int = 1) -> Iterator[Inputs]:
     """`allowance` is the runner's rounding units. Each repetition has other arguments."""
     if program.is_from_file:
-        return itertools.chain.from_iterable(calls_of_file(program, allowance) for _ in range(repeat))
+        return itertools.chain.from_iterable(_recorded_calls(program) for _ in range(repeat))
     if program.is_one_product:
         return _calls_of_product(program, allowance, repeat)
     planned = PlannedCalls(program, allowance)
     return itertools.chain.from_iterable(planned.calls() for _ in range(repeat))
+
+
+def _recorded_calls(program: Program) -> Iterator[Inputs]:
+    graph = program.graph
+    assert program.recorded
+    for call in program.recorded():
+        values = {tensor.name: each for tensor, each in zip(graph.arguments, call.arguments, strict=True)}
+        estimates = map(Estimate, call.results, call.tolerances)
+        recorded = {tensor.name: each for tensor, each in zip(graph.results, estimates, strict=True)}
+        yield Inputs(graph, values, Accuracy(is_measured=True), recorded=recorded)
 
 
 def _calls_of_product(program: Program, allowance: int, repeat: int) -> Iterator[Inputs]:

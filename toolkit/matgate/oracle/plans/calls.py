@@ -18,7 +18,7 @@ from matgate.oracle.inputs import Accuracy, Inputs
 from matgate.oracle.numbers import dtype, exponents, in_double
 from matgate.oracle.plans.dense import DensePlanner, SmallPlanner, TiePlanner
 from matgate.oracle.plans.lineage import Lineage
-from matgate.oracle.plans.planner import DataPlan, bits_for, grain_of
+from matgate.oracle.plans.planner import DataPlan, bits_for
 from matgate.oracle.plans.real import RealPlanner
 from matgate.oracle.plans.values import Drawing
 from matgate.oracle.plans.wide import WidePlanner
@@ -52,10 +52,7 @@ class PlannedCalls:
         self._hides = any(op.clips or op.is_curved for op in graph.operations)
         self._drawing = Drawing(self._lineage, DataPlan(), Stream(program.seed, "arguments"))
         self._baked_grains = {}
-        if program.is_from_file:
-            self._baked_grains = {name: grain_of(values) for name, values in program.given.items()}
-            self._drawing = replace(self._drawing, baked=program.given)
-        elif graph.constants:
+        if graph.constants:
             plan = TiePlanner(self._lineage, {}, allowance).make_plan()
             baked = {tensor.name for tensor in graph.constants}
             self._baked_grains = {
@@ -132,7 +129,7 @@ class PlannedCalls:
 
     def _mirrored(self) -> Iterator[Inputs]:
         """Baked values cannot be made positive, but a sum that is hidden shows once its sign has changed."""
-        if not (self._hides and self._graph.constants) or self._program.is_from_file:
+        if not (self._hides and self._graph.constants):
             return
         floats = [
             each for each in self._graph.arguments if each.role == "data" and each.element.kind == "float"
@@ -174,8 +171,6 @@ class PlannedCalls:
         if self._cost > _AFFORDABLE:
             return []
         plan = self._plan(DensePlanner)
-        for name in self._program.given:
-            plan.grains.pop(name, None)
         numbers = [
             tensor
             for tensor in self._graph.arguments
@@ -198,8 +193,6 @@ class PlannedCalls:
 
     def _ends(self, favourite: Tensor) -> list[_End]:
         """At the very bottom, an inexact result could as well be flushed to zero."""
-        if self._program.is_from_file:  # Its author may never have meant it for such values.
-            return []
         if favourite.element.is_integer or self._allowance or not self._lineage.grows_with(favourite):
             return []
         is_deep = len(self._graph.contractions) > 1 or any(op.is_curved for op in self._graph.operations)

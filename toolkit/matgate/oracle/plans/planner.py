@@ -5,16 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from matgate.graphs.elements import BOOLEAN, Element
 from matgate.graphs.graph import Graph
 from matgate.graphs.scalar_ops import SCALAR_OPS
 from matgate.graphs.scalars import Cast, Constant, Lookup, Operation, Position, Read, Scalar, tensors_in
 from matgate.graphs.steps import Contraction, Map, Rearrangement, Reduction
 from matgate.graphs.tensor import Tensor
-from matgate.oracle.exactness import lowest_bits
-from matgate.oracle.numbers import Array, exponents, in_double
+from matgate.oracle.numbers import exponents
 from matgate.oracle.plans.lineage import Lineage, ZeroPoint
 
 _USUAL_SHIFT = -3
@@ -47,17 +44,6 @@ class DataPlan:
     @property
     def windows(self) -> int:
         return max((grain.windows for grain in self.grains.values()), default=1)
-
-
-def grain_of(values: Array) -> Grain:
-    """Of values that are given, going by the first of them."""
-    first = np.abs(in_double(values.flat[:_SAMPLE]))
-    sizes = first[np.isfinite(first) & (first > 0)]
-    if not sizes.size:
-        return Grain(1)
-    top = math.frexp(sizes.max())[1]
-    unit = math.frexp(lowest_bits(sizes).min())[1] - 1
-    return Grain(top - unit, unit)
 
 
 def bits_for(count: float) -> int:
