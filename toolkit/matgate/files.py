@@ -6,13 +6,13 @@ Every file outside a scratch folder is replaced or removed here, and only if mat
 import fcntl
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from matgate.errors import InTheWay, NoVerdict
+from matgate.errors import InTheWay, NoVerdict, UsageError
 from matgate.signatures import is_free, is_ours
 
 
@@ -27,6 +27,17 @@ def write(path: Path, content: bytes | str) -> None:
     """The file appears whole or not at all."""
     require_free(path)
     _replace(path, content)
+
+
+def write_new(contents: Mapping[Path, bytes]) -> None:
+    """Writes files that users go on to edit. If any of them exists with other content, it writes none."""
+    for path, content in contents.items():
+        if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content):
+            raise UsageError(
+                f"{path} is in the way, and would be changed. Remove it, or choose another folder with --out"
+            )
+    for path, content in contents.items():
+        _replace(path, content)
 
 
 def edit(path: Path, content: str) -> None:

@@ -34,11 +34,7 @@ _OPENINGS = {
     "report": r"\s*<!doctype html>[\s\S]*<title>(Pass|Fail|Block|Inconclusive): (IREE |no results)",
     "explore": r"# \S+, IREE \S+, --seed ",
 }
-_BY_SUFFIX = {
-    ".mlir": r"// matgate format ",
-    ".onnx": r"(?s).{2,4}\x07matgate",
-    ".yaml": r"# matgate import: ",
-}
+_BY_SUFFIX = {".mlir": r"// matgate format \d+, for "}
 
 
 def is_ours(path: Path) -> bool:

@@ -54,11 +54,11 @@ class FileRecipe(Recipe):
 
     @cached_property
     def unit(self) -> CompileUnit:
-        path, function, *_ = compilable(self._file, self._compiler)
-        assert path
-        return CompileUnit(
-            Function(function, digest(path.read_bytes()), path=path), self.flags, self.case.evidence
-        )
+        source = compilable(self._file, self._compiler)
+        assert source.mlir
+        text = digest(source.mlir.read_bytes())
+        function = Function(source.function, text, path=source.mlir, module=source.module or Function.module)
+        return CompileUnit(function, self.flags, self.case.evidence)
 
     def carry(self, modules_folder: Path) -> CarriedFile | None:
         if self._only_compiles:

@@ -14,6 +14,7 @@ from matgate.devices.device import NO_OCTETS, Buffer, IreeFailed, Octets, Reply,
 from matgate.graphs.elements import CARRIERS, Element
 
 _SCRUBBED = 0xFF  # NaN, or -1.
+_CAN_BE_CLEARED = ("local", "vulkan")  # A Vulkan device may be a CPU, and a GPU's driver clears new memory.
 _M_PERTURB = -6  # From glibc's malloc.h.
 
 
@@ -45,6 +46,9 @@ class BindingsDevice:
     @contextmanager
     def cleared_memory(self) -> Iterator[None]:
         """A device keeps a pool of used buffers, so it is opened anew while malloc gives only zeros."""
+        if not self._driver_name.startswith(_CAN_BE_CLEARED):
+            yield
+            return
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_PERTURB, 0xFF)  # New memory is filled with the complement of this.
         try:

@@ -55,7 +55,7 @@ class Device(Protocol):
         """Every device of this one's driver: names by URI."""
 
     def cleared_memory(self) -> AbstractContextManager[None]:
-        """Calls within it find nothing that earlier ones left in a CPU's memory.
+        """Calls within it find nothing that earlier ones left in memory, where the device allows that.
 
         No earlier `Reply` may be kept, since its buffers would outlive their device.
         """

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from matgate.execute.programs import program_of
 from matgate.oracle.compare import find_wrong
 from matgate.oracle.data.draw import draw_calls, draw_readable_call
 from matgate.oracle.inputs import Inputs, NoBound
-from matgate.oracle.mismatch import combined, measure_mismatch, severity
+from matgate.oracle.mismatch import combined, measure_mismatch, of_several_results, severity
 from matgate.oracle.numbers import dtype, rounded_to, to_bytes
 from matgate.oracle.reference import Reference, reference_for
 from matgate.oracle.spread import MeasuredReference
@@ -89,7 +89,7 @@ class CaseCheck:
 
     def _call_afresh(self, inputs: Inputs) -> Observation:
         """A kernel that reads what it never wrote would else give another wrong answer each time."""
-        with self._device.cleared_memory() if self._request.hardware == "cpu" else nullcontext():
+        with self._device.cleared_memory():
             return self._call_and_judge(inputs)
 
     def _call_and_judge(self, inputs: Inputs) -> Observation:
@@ -160,7 +160,9 @@ def judge_results(reference: Reference, results: list[Buffer], window: int) -> O
     message, mismatch = failures[worst]
     if others := [tensors[number].name for number in failures if number != worst]:
         message += f"\nAlso wrong: {', '.join(others)}."
-        mismatch = combined({worst: mismatch} | {number: each for number, (_, each) in failures.items()})
+        mismatch = of_several_results(
+            {worst: mismatch} | {number: each for number, (_, each) in failures.items()}
+        )
     return failed_at("compare", message, mismatch)
 
 

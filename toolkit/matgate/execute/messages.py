@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from matgate.packages.toolchain import Runtime
-from matgate.records.manifest import BuiltCase, Hardware
+from matgate.records.manifest import BuiltCase
 
 
 class OpenRequest(Struct, frozen=True):
@@ -22,7 +22,6 @@ class Opened(Struct, frozen=True):
 class CheckRequest(Struct, frozen=True, kw_only=True):
     built: BuiltCase
     module: Path
-    hardware: Hardware
     repeat: int
     window: int
 

@@ -54,7 +54,6 @@ class Pool:
         self, toolchain: Toolchain, driver: str, hardware: Hardware, settings: Settings, most_cases: int
     ) -> None:
         self._settings = settings
-        self._hardware = hardware
         self._has_tried_devices = hardware == "cpu"
         self._start_crew = partial(
             Crew,
@@ -142,7 +141,6 @@ class Pool:
         return CheckRequest(
             built=built,
             module=bundle.module_path(built.module),
-            hardware=self._hardware,
             repeat=repeat,
             window=self._settings.window,
         )

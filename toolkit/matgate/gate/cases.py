@@ -76,7 +76,7 @@ def _is_milder(new: Mismatch | None, old: Mismatch | None) -> bool:
     if new is None or old is None or new.largest_error is None or old.largest_error is None:
         return False
     cells = zip("".join(new.picture), "".join(old.picture), strict=False)
-    has_spread = any(now > before for now, before in cells)
+    has_spread = new.total > old.total or any(now > before for now, before in cells)
     return new.wrong < old.wrong and new.largest_error <= old.largest_error and not has_spread
 
 

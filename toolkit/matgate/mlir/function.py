@@ -29,6 +29,7 @@ class Function:
     dialect: str = LINALG
     # For a function in a user's file, that file. `text` is then a digest of it.
     path: Path | None = field(default=None, compare=False)
+    module: str = "module"  # The name that other modules call it by.
 
     @property
     def content(self) -> bytes:

@@ -24,6 +24,7 @@ class Compilable(NamedTuple):
     function: str
     problem: str = ""  # Why the compiler could not even read it.
     has_f64_signature: bool = False
+    module: str = ""  # Its name, if it has one.
 
 
 def scratch_folder() -> Path:
@@ -104,6 +105,8 @@ def compilable(case: FileCase, compiler: Compiler) -> Compilable:
     try:
         mlir = opened.mlir
         opened.require_fitting_arguments()
-        return Compilable(mlir, opened.function.symbol, has_f64_signature=opened.has_f64_signature)
+        return Compilable(
+            mlir, opened.function.symbol, "", opened.has_f64_signature, opened.outline.root.symbol
+        )
     except NotLowered as reason:
         return Compilable(mlir, case.axes.get("function", ""), str(reason))

@@ -10,15 +10,18 @@ from msgspec import structs
 
 from matgate.graphs.graph import Graph
 from matgate.graphs.tensor import Tensor
+from matgate.oracle.data.stream import Stream
 from matgate.oracle.layout import MatrixDims, as_matrices, blocks, take
-from matgate.oracle.numbers import Array
+from matgate.oracle.numbers import Array, in_double
 from matgate.oracle.reference import Reference
 from matgate.records.observation import Mismatch
 
 _PICTURE_CELLS = 32
 _DIGEST_LENGTH = 12
-_ROUGH_ELEMENTS = 64
-_ROUGH_LEVELS = 2 * math.pi  # No simple share of the largest value lies between two levels.
+_ROUGH_PARTS = 32
+_CLEARLY_WRONG = 4  # Times the tolerance.
+# Errors that are so many times the tolerance are the same on every CPU to one part in so many.
+_RESOLUTIONS = (2**12, 16), (2**7, 2)
 
 
 def matrix_dims(graph: Graph, tensor: Tensor) -> MatrixDims:
@@ -40,7 +43,9 @@ def measure_mismatch(reference: Reference, tensor: Tensor, result: Array, wrong:
         rows=rows,
         columns=columns,
         picture=_picture(marks.max(axis=0)),
-        digest=_rough_digest(result) if _is_inexact(reference, tensor) else _digest(result, wrong),
+        digest=_rough_digest(reference, tensor, result)
+        if _is_inexact(reference, tensor)
+        else _digest(result, wrong),
         largest_error=_largest_error(reference, tensor, result, wrong),
     )
 
@@ -55,10 +60,18 @@ def combined(by_call: Mapping[int, Mismatch]) -> Mismatch:
     return structs.replace(
         first,
         wrong=max(each.wrong for each in alike),
+        total=max(each.total for each in alike),
         picture=["".join(map(max, zip(*row, strict=True))) for row in rows],
         digest=hashlib.sha256(digests.encode()).hexdigest()[:_DIGEST_LENGTH],
         largest_error=max(errors) if len(errors) == len(by_call) else None,
     )
+
+
+def of_several_results(by_result: Mapping[int, Mismatch]) -> Mismatch:
+    """Gives one record for the wrong results of a call. Its picture is that of the first in the mapping."""
+    wrong = sum(each.wrong for each in by_result.values())
+    total = sum(each.total for each in by_result.values())
+    return structs.replace(combined(by_result), wrong=wrong, total=total)
 
 
 def _picture(marks: Array) -> list[str]:
@@ -87,14 +100,33 @@ def _is_inexact(reference: Reference, tensor: Tensor) -> bool:
     return reference.inputs.accuracy.is_measured and reference.estimate(tensor, {}).error is not None
 
 
-def _rough_digest(result: Array) -> str:
-    """Of the leading bits of a few elements. The others differ with the order of the sums, and so by CPU."""
-    chosen = np.linspace(0, result.size - 1, _ROUGH_ELEMENTS).astype(int)
-    values = result.reshape(-1)[chosen].astype(np.float64)
-    is_finite = np.isfinite(values)
-    largest = np.abs(values[is_finite]).max(initial=0) or 1
-    levels = np.rint(np.where(is_finite, values / largest * _ROUGH_LEVELS, 2 * _ROUGH_LEVELS))
-    return hashlib.sha256(levels.astype(np.int8).tobytes()).hexdigest()[:_DIGEST_LENGTH]
+def _rough_digest(reference: Reference, tensor: Tensor, result: Array) -> str:
+    """Digests the leading bits of all errors. The others differ with the order of the sums, and so by CPU."""
+    expected, tolerance = reference.estimate(tensor, {})
+    assert tolerance is not None
+    actual = in_double(result).reshape(-1)
+    tolerance = np.broadcast_to(tolerance, tensor.shape).reshape(-1)
+    with np.errstate(all="ignore"):
+        errors = actual - in_double(expected).reshape(-1)
+        errors = np.where(np.isfinite(errors) & (np.abs(errors) > _CLEARLY_WRONG * tolerance), errors, 0)
+        largest = np.abs(errors).max()
+        clarity = largest / tolerance[errors != 0].max(initial=0)
+    resolution = next((steps for least, steps in _RESOLUTIONS if clarity > least), 0)
+    # With random signs, a sum changes if any errors do, and also if they change places.
+    signed = errors / (largest or 1) * Stream(0, "digest").among(np.array([-1, 1]), errors.size)
+    levels = [round(math.log2(largest))] if largest else []
+    for part in np.array_split(signed, min(_ROUGH_PARTS, signed.size)):
+        size = float(np.linalg.norm(part))
+        levels.append(bool(size))
+        if size:
+            levels += [
+                round(resolution * (math.log2(size) + math.log2(largest)) / 2),
+                round(resolution * part.sum() / size),
+            ]
+    digest = hashlib.sha256(repr(levels).encode())
+    for marks in np.isnan(actual), np.isposinf(actual), np.isneginf(actual):
+        digest.update(np.packbits(marks).data)
+    return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
 def _largest_error(reference: Reference, tensor: Tensor, result: Array, wrong: Array) -> float | None:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from matgate.families.case import Case
-from matgate.families.files import FILE, LISTS, FileCase, named_path
+from matgate.families.files import FILE, LISTS, FileCase, external_weights, named_path
 from matgate.host import describe_host
 from matgate.reports.summary import fence
 from matgate.triage.failure import Failure
@@ -65,6 +65,10 @@ def _beside_the_report(case: FileCase, folder: Path) -> FileCase:
     name = "case.onnx" if case.is_onnx else "case.mlir"
     if case.is_onnx:
         shutil.copy(case.path, folder / name)
+    for weights in external_weights(case.path):
+        beside = folder / weights.relative_to(case.path.parent)
+        beside.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(weights, beside)
     changes = {FILE: name}
     for key in filter(case.axes.__contains__, LISTS):
         specs = case.listed(key)

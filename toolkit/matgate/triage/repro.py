@@ -48,13 +48,14 @@ def write_repro(failure: Failure, original: Case, out: Path, *, shrinking: bool 
     with tempfile.TemporaryDirectory(prefix="matgate-") as name:
         trial = _plainest_trial(failure, partial(try_script, failure, Path(name), flags))
         (trial.folder / REPORT).write_text(bug_report(failure, original, trial))
-        for file in trial.folder.iterdir():
-            old = out / file.name
+        for file in filter(Path.is_file, trial.folder.rglob("*")):
+            old = out / file.relative_to(trial.folder)
             if os.path.lexists(old) and not (old.is_file() and old.read_bytes() == file.read_bytes()):
                 raise UsageError(f"{old} is in the way. Remove it, or choose another folder with --out")
-        out.mkdir(parents=True, exist_ok=True)
-        for file in trial.folder.iterdir():
-            shutil.copy(file, out)
+        for file in filter(Path.is_file, trial.folder.rglob("*")):
+            copy = out / file.relative_to(trial.folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
     return trial
 
 

@@ -1,8 +1,10 @@
 """A shell script, and its files, that checks one case with IREE's tools and without matgate."""
 
+import json
 import re
 import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +27,18 @@ from matgate.triage.failure import Failure
 from matgate.triage.float_check import RANGES, check_module, right_ranges
 
 SCRIPT = "repro.sh"
+_VIEW = "!hal.buffer_view"
 _SHOWN = 64  # Elements of a result.
 _OPENING = """\
 #!/bin/sh
 # Exits 0 if IREE gets this case right. It needs iree-compile and iree-run-module on the PATH.
 set -eu
-cd "$(dirname "$0")"
 stage=setup
 trap 'if [ $? -eq 0 ]; then echo PASSED; else echo "FAILED at $stage"; fi' EXIT
+# It works in a new folder, so that it overwrites nothing.
+here=$(cd "$(dirname "$0")" && pwd)
+cd "$(mktemp -d "$here/run.XXXXXX")"
+echo "Its files are in $PWD"
 """
 # The helper modules hold no matmul, so they are built for the plainest target, whatever the runner.
 _PLAIN_TARGET = (
@@ -50,7 +56,7 @@ class Script:
     ) -> None:
         self._recipe = recipe = failure.recipe
         self._folder = folder
-        self._lines = [_OPENING]
+        self._lines: list[str] = []
         settings, result = failure.run.settings, failure.result
         seconds = failure.run.builder.time_limit if result.stage == "compile" else settings.timeout
         limit = ["timeout", f"{seconds:g}"] if "timed out" in result.cause else []
@@ -68,6 +74,11 @@ class Script:
             self._buffers = argument_buffers(inputs)
             self._arguments = write_tool_inputs(self._buffers, folder, inline=inline)
             self._running = [*self._tool, f"--function={recipe.unit.function.name}", *self._arguments]
+            if written := recipe.program.written:
+                self.commands.append(
+                    shlex.join(self._compile_caller("all", with_results=True, arguments=written))
+                )
+                self._running = [*self._tool, "--module=caller.vmfb", "--function=all", *self._arguments]
             self._check_results(inputs)
             showing = [shlex.join(self._running)] if result.stage != "compile" else []
             if recipe.program.must_keep_arguments:
@@ -77,7 +88,8 @@ class Script:
                 checking = self._check_guards()
                 showing = checking if result.stage == "inputs" else showing
             self.commands += showing
-        (folder / SCRIPT).write_text("\n".join(self._lines) + "\n")
+        links = [f'ln -s "$here"/{shlex.quote(file.name)} .' for file in sorted(folder.iterdir())]
+        (folder / SCRIPT).write_text("\n".join([_OPENING, *links, *self._lines]) + "\n")
         (folder / SCRIPT).chmod(0o755)
 
     def _stage(self, name: str) -> None:
@@ -191,26 +203,39 @@ class Script:
         dumping = [f"{end} -c {GUARD_BYTES} {GUARDED}.after.bin | od -Ad -tx1" for end in ("head", "tail")]
         return [self._saving, *dumping]
 
-    def _check_arguments(self) -> list[str]:
-        graph = self._recipe.program.graph
-        names = [tensor.name for tensor in graph.arguments]
-        results = ", ".join(["!hal.buffer_view"] * len(graph.results))
-        views, listed = ", ".join(["!hal.buffer_view"] * len(names)), ", ".join(f"%{name}" for name in names)
-        callee = f"@module.{self._recipe.unit.function.name}"
+    def _compile_caller(self, function: str, with_results: bool, arguments: Sequence[int]) -> list[str]:
+        """Builds a module that calls the case and gives back these arguments, which the tool cannot show."""
+        program, case = self._recipe.program, self._recipe.unit.function
+        graph = program.graph
+        types = {
+            f"%{tensor.name}": tensor.element.mlir if tensor.name in graph.scalars else _VIEW
+            for tensor in graph.arguments
+        }
+        results = [f"%result{number}" for number in range(len(graph.results) - len(program.written))]
+        returned = [*(results if with_results else []), *(list(types)[number] for number in arguments)]
+        callee = "@" + json.dumps(f"{case.module}.{case.name}", ensure_ascii=False)
+        signature = f"({', '.join(types.values())}) -> ({', '.join([_VIEW] * len(results))})"
+        parameters = ", ".join(f"{name}: {kind}" for name, kind in types.items())
+        views = ", ".join([_VIEW] * len(returned))
         (self._folder / "caller.mlir").write_text(f"""\
 // Calls the case, and gives back its arguments as they are afterwards.
 module @caller {{
-  func.func private {callee}({views}) -> ({results})
-  func.func @arguments_after({", ".join(f"%{name}: !hal.buffer_view" for name in names)}) -> ({views}) {{
-    %result:{len(graph.results)} = func.call {callee}({listed}) : ({views}) -> ({results})
-    return {listed} : {views}
+  func.func private {callee}{signature}
+  func.func @{function}({parameters}) -> ({views}) {{
+    {", ".join(results) + " = " if results else ""}func.call {callee}({", ".join(types)}) : {signature}
+    return {", ".join(returned)} : {views}
   }}
 }}
 """)
         self._stage("setup")
         compiling = ["iree-compile", "caller.mlir", "-o", "caller.vmfb", *_PLAIN_TARGET]
-        calling = [*self._tool, "--module=caller.vmfb", "--function=arguments_after", *self._arguments]
         self._command(*compiling)
+        return compiling
+
+    def _check_arguments(self) -> list[str]:
+        names = [tensor.name for tensor in self._recipe.program.graph.arguments]
+        compiling = self._compile_caller("arguments_after", with_results=False, arguments=range(len(names)))
+        calling = [*self._tool, "--module=caller.vmfb", "--function=arguments_after", *self._arguments]
         self._command(*calling, *(f"--output=@{name}.after.bin" for name in names))
         self._stage("inputs")
         for name in names:

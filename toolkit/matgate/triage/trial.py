@@ -35,12 +35,13 @@ def try_script(
     script = Script(failure, folder, flags, inputs, inline=inline)
     copy = shutil.copytree(folder, folder.with_suffix(".copy"))
     doubt = _run_script(failure, copy)
+    [outputs] = copy.glob("run.*/") if not doubt else [copy]
     finding = None
     if inputs and not doubt:
         finding = (
-            _wrong_result(inputs, copy)
+            _wrong_result(inputs, outputs)
             if failure.result.stage == "compare"
-            else _changed_argument(inputs, copy)
+            else _changed_argument(inputs, outputs)
         )
     return Trial(folder, script.commands, doubt, finding)
 

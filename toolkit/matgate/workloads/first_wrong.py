@@ -22,7 +22,7 @@ def with_first_wrong_piece(run: Run, opening: Results, out: Path, result: CaseRe
     if "model" in case.axes:  # It is a piece already.
         return result
     if isinstance(run, CompilingRun):
-        lead = _search(run, opening, case, out / "pieces" / case.id)
+        lead = _search(run, opening, case, out / "pieces" / f"{case.id}-{run.builder.compiler.version}")
     else:
         importing = shlex.join(["matgate", "import", *file_words(result.axes, only_sizes=True)])
         lead = f"To find the first wrong piece, where there is a compiler: {importing} --out pieces"

@@ -10,7 +10,7 @@ import yaml
 from matgate.errors import InvalidFile, NoVerdict
 from matgate.families.files import FILE, FileCase, file_axes
 from matgate.families.table import FILES
-from matgate.files import require_free, write
+from matgate.files import write_new
 from matgate.models.lowering import NotLowered
 from matgate.models.opened_file import open_file
 from matgate.models.pieces.growing import Piece, grow_pieces
@@ -66,10 +66,9 @@ def import_model(case: FileCase, compiler: Compiler, out: Path) -> Imported:
         ops = [node.kind for node in nodes]
         pieces.append(ImportedPiece(name, carving.inputs, product.place, len(occurrences), ops))
     imported = Imported(out / f"{case.path.stem}.yaml", case.path.name, pieces, left_out)
-    require_free(imported.suite, *(out / piece.file for piece in pieces))
-    for piece, content in zip(pieces, contents, strict=True):
-        write(out / piece.file, content if case.is_onnx else _MLIR_HEADER + content)
-    write(imported.suite, _suite_text(imported))
+    header = b"" if case.is_onnx else _MLIR_HEADER
+    files = {out / piece.file: header + content for piece, content in zip(pieces, contents, strict=True)}
+    write_new(files | {imported.suite: _suite_text(imported).encode()})
     return imported
 
 

@@ -22,8 +22,8 @@ _OPERATIONS = {
 _ON_TRUTH_VALUES = ("bitwise_and", "bitwise_or", "bitwise_xor", "select", "multiply")
 _SIGNED_CASTS = ("extf", "truncf", "extsi", "trunci", "sitofp", "fptosi", "index_cast")
 _UNSIGNED_CASTS = ("extui", "uitofp", "index_castui")
-_INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-_FLOAT_PREDICATES = (
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+FLOAT_PREDICATES = (
     "false",
     "oeq",
     "ogt",
@@ -128,7 +128,7 @@ def _compared(relation: str, a: Scalar, b: Scalar) -> Scalar:
 
 
 def _compare_integers(op: Op, a: Scalar, b: Scalar) -> Scalar:
-    predicate = _INTEGER_PREDICATES[integers(op.attributes["predicate"])[0]]
+    predicate = INTEGER_PREDICATES[integers(op.attributes["predicate"])[0]]
     if predicate.startswith("u"):
         a, b = as_unsigned(a), as_unsigned(b)
     elif predicate.startswith("s") and a.element is BOOLEAN:
@@ -137,7 +137,7 @@ def _compare_integers(op: Op, a: Scalar, b: Scalar) -> Scalar:
 
 
 def _compare_floats(op: Op, a: Scalar, b: Scalar) -> Scalar:
-    predicate = _FLOAT_PREDICATES[integers(op.attributes["predicate"])[0]]
+    predicate = FLOAT_PREDICATES[integers(op.attributes["predicate"])[0]]
     ordered = _OPPOSITES.get(predicate, predicate)
     truth = Constant(0, BOOLEAN) if ordered == "false" else _compared(ordered[1:], a, b)
     return truth if ordered == predicate else _negated(truth)

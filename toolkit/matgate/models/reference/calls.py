@@ -21,8 +21,8 @@ from matgate.oracle.data.stream import Stream
 from matgate.oracle.numbers import Array
 
 # Budgets, in the rough seconds that a trace counts.
-_FOR_STYLES = 2.0
-_FOR_FAULTS = 0.5  # In each call, or half as long as the call took if that is more.
+_FOR_STYLES = 4.0
+_FOR_FAULTS = 2.0  # Each call may spend a third of what is left, or half as long as it took itself.
 _FOR_SWEEPS = 3.0
 _FOR_THE_FEWEST_CALLS = 60.0
 _FEWEST_CALLS = 3
@@ -30,7 +30,9 @@ _SECONDS_PER_BYTE = 1e-8  # To draw and store an argument. It also bounds the si
 _MOST_TRIALS = 200
 _ENOUGH_VALUES = 256  # A program with fewer in its results, over all calls, is called again.
 _MOST_CALLS = 96
-_TERMS_IN_A_WINDOW = 64  # So many products of small whole numbers are exact even in bf16.
+# A window leaves so many terms in a sum. Even in bf16, the first are exact if both factors are small whole
+# numbers, and among the second each stands out of the tolerance.
+_EXACT_TERMS, _INEXACT_TERMS = 64, 12
 _MOST_SPIKES = 64
 
 
@@ -76,6 +78,7 @@ class Calls:
             if argument.values is None and 0 not in argument.shape
         }
         self._seconds = 0.0
+        self._left_for_faults = _FOR_FAULTS
         self._latest_trace = Trace(is_drawn=False)
 
     @property
@@ -174,7 +177,7 @@ class Calls:
         """Leaves out what would make no difference to these arguments."""
         if any(not domain.element.is_integer for domain in self._domains.values()):
             return list(STYLES)
-        return list(dict.fromkeys(Style(integers=style.integers) for style in STYLES))
+        return list(dict.fromkeys(Style(integers=style.integers, mask=style.mask) for style in STYLES))
 
     def _call(self, style: Style) -> Call | None:
         """Gives None if the program has no defined result for values of this style."""
@@ -197,8 +200,10 @@ class Calls:
 
     def _kept(self, arrays: list[Array], trace: Trace, tolerances: list[Array], share: float) -> Call:
         self.first_trace = self.first_trace or trace
-        self.sensitivity.try_faults(trace, tolerances, max(_FOR_FAULTS, trace.seconds / 2), share)
-        self._seconds += trace.seconds
+        measured = trace.seconds
+        self.sensitivity.try_faults(trace, tolerances, max(self._left_for_faults / 3, measured / 2), share)
+        self._left_for_faults -= trace.seconds - measured
+        self._seconds += measured
         return Call(arrays, [result.array for result in trace.results], tolerances)
 
     def _sweeps(self) -> Iterator[Call]:
@@ -222,8 +227,9 @@ class Calls:
     def _windows(self, site: Site, step: Step, trace: Trace) -> Iterator[Style]:
         """A term can hide in the tolerance of a long sum, so these calls leave most terms out."""
         assert isinstance(step.kind, Sum)
-        count = math.ceil(step.kind.length(step) / _TERMS_IN_A_WINDOW)
         factors = [argument_behind(step.operands[number], trace) for number in step.kind.factors]
+        terms = _EXACT_TERMS if self._domains.keys() >= set(factors) else _INEXACT_TERMS
+        count = math.ceil(step.kind.length(step) / terms)
         if not self._domains.keys() & factors:
             factors = list(step.result.sources)
         drawn = [number for number in factors if number in self._domains]

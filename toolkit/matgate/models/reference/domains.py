@@ -154,4 +154,4 @@ def _thresholds_of(step: Step) -> list[float]:
 def _constants_of(step: Step) -> list[float]:
     """Gives the operands that depend on no argument and hold one number throughout."""
     arrays = (operand.array for operand in step.operands if not operand.sources and operand.array.size)
-    return [array.flat[0].item() for array in arrays if np.all(array == array.flat[0])]
+    return [*step.numbers, *(array.flat[0].item() for array in arrays if np.all(array == array.flat[0]))]

@@ -93,8 +93,9 @@ class Bound(Elementwise):
 
     def faults(self, step: Step) -> Iterator[Fault]:
         result = step.result.array
+        has_no_bound = any(not each.sources and np.isinf(each.array).all() for each in step.operands)
         for number, operand in enumerate(step.operands[:2], 1):
-            if operand.sources:
+            if operand.sources and not has_no_bound:
                 unbounded = partial(np.broadcast_to, operand.array, result.shape)
                 yield Fault(f"a lost bound on operand {number}", unbounded)
 
@@ -117,7 +118,9 @@ class Compare(Kind):
             if operand.element and self.ties_are_free:
                 noisy = noisy + rounding_of(noisy, operand.element, 1 / 8) * noise.factors(noisy)
             magnified.append(np.asarray(noisy))
-        return step.recomputed(magnified)
+        result = step.recomputed(magnified)
+        noise.saw_a_jump |= not np.array_equal(result, step.result.array)
+        return result
 
 
 @dataclass

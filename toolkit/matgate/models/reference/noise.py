@@ -4,7 +4,7 @@ import numpy as np
 
 from matgate.graphs.elements import Element
 from matgate.oracle.data.stream import Stream
-from matgate.oracle.numbers import Array, limits, rounding_unit
+from matgate.oracle.numbers import Array, limits, rounding_unit, smallest_normal
 
 # They are never near zero, so that a few runs are enough to show a single rounding.
 _FACTORS = np.concatenate([np.linspace(-1.25, -0.75, 128), np.linspace(0.75, 1.25, 128)])
@@ -16,7 +16,7 @@ class Noise:
     """Each value moves up or down at random."""
 
     def __init__(self, run: int) -> None:
-        self.saw_a_jump = False  # Some whole number has changed.
+        self.saw_a_jump = False  # Some whole number or comparison has changed.
         self._run = run
         self._stream = Stream(run, "noise")
         self._shared_stream = Stream(run // 2, "directions")
@@ -43,11 +43,13 @@ def unit_of(element: Element) -> float:
 
 
 def rounding_of(values: Array, element: Element, units: float = 1) -> Array:
-    """Gives the size of so many roundings of each value. Subnormals have a fixed distance."""
+    """Gives the size of so many roundings of each value. A subnormal may be flushed to zero."""
     sizes = np.abs(values)
-    floor = np.minimum(sizes, float(limits(element).smallest_subnormal))
-    sizes = np.maximum(sizes * (units * unit_of(element)), floor)
-    return np.where(np.isfinite(sizes), sizes, 0)
+    roundings = sizes * (units * unit_of(element))
+    if (sizes < smallest_normal(element)).any():
+        of_subnormals = np.maximum(sizes, float(limits(element).smallest_subnormal) * (sizes > 0))
+        roundings = np.where(sizes < smallest_normal(element), of_subnormals, roundings)
+    return np.where(np.isfinite(roundings), roundings, 0)
 
 
 def deviation(noisy: Array, right: Array) -> Array:

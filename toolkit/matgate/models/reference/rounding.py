@@ -190,5 +190,5 @@ def _rounding_as_start(step: Step, element: Element) -> Array:
         source = operand.before_moves.step
         if source and isinstance(source.kind, Accumulation) and source.result.element:
             sizes = source.kind.partial_sums.rounding_from(in_double(addend), element)
-            return np.asarray(sizes)
+            return np.asarray(sizes / 2)
     return np.zeros(())

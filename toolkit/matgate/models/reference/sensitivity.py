@@ -66,7 +66,7 @@ class Sensitivity:
             results = trace.replay(_as_stored, {value: wrong})
             if results is None or any(map(_is_refused, results, trace.results, tolerances)):
                 findings.reached += share if fault.name == LOST_TERM else 1
-            elif all(map(_is_unchanged, results, trace.results)):
+            elif all(map(_is_unchanged, results, trace.results, tolerances)):
                 findings.is_harmless = isinstance(value.step and value.step.kind, Extreme | Add)
             else:
                 findings.is_harmful = True
@@ -90,6 +90,7 @@ class Sensitivity:
             for site, each in self._findings.items()
             if not each.reached and (each.is_harmful or not each.is_harmless)
         ]
+        unseen = list(dict.fromkeys(unseen))
         notes = []
         if unseen:
             more = f"; and {len(unseen) - _MOST_NAMED} more" if unseen[_MOST_NAMED:] else ""
@@ -173,6 +174,6 @@ def _is_refused(wrong: Array, result: Value, tolerance: Array) -> bool:
     return not np.array_equal(stored_wrong, stored_right, equal_nan=True)
 
 
-def _is_unchanged(wrong: Array, result: Value) -> bool:
+def _is_unchanged(wrong: Array, result: Value, tolerance: Array) -> bool:
     largest = np.abs(in_double(result.array)).max(initial=0, where=np.isfinite(result.array))
-    return bool(np.all(distances(wrong, result.array) <= _NO_CHANGE * largest))
+    return bool(np.all(distances(wrong, result.array) <= _NO_CHANGE * largest + tolerance / 100))

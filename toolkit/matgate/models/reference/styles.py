@@ -34,24 +34,26 @@ class Spike(NamedTuple):
 class Style:
     # "usual" takes an integer of 32 bits or more for a mask, unless the program has limited it.
     integers: Literal["usual", "wide", "small", "masks", "thresholds"] = "usual"
+    mask: Literal["usual", "opposite", "ones", "random"] = "random"
     floats: Literal["real", "whole", "thresholds"] = "real"
     largest_whole: int = 3
-    # These three leave the weights at their usual size, and a sign makes the weights positive.
+    # These leave the weights at their usual size, and a sign makes the weights positive.
     scale: float = 1
     sign: int = 0
     varies_by_row: bool = False
+    one_in: int = 1  # The others are zero.
     window: Window | None = None
     spike: Spike | None = None
 
 
-ORDINARY = Style()
+ORDINARY = Style(mask="usual")
 WIDE = Style(integers="wide")
 # The most telling come first, since a large model can afford only a few.
 STYLES = (
     ORDINARY,
-    Style(integers="wide", scale=8),
+    Style(integers="wide", mask="ones", scale=8),
+    Style(integers="masks", mask="opposite", sign=-1),  # A maximum that starts at 0 goes wrong.
     Style(integers="small", floats="whole"),  # Sums are exact, so there is no tolerance to hide in.
-    Style(integers="masks", sign=-1),  # A maximum that starts at 0 goes wrong.
     Style(integers="small", sign=1),  # A ReLU hides nothing.
     Style(scale=2**7),  # A softmax overflows without its maximum.
     Style(scale=2**-9),  # A norm's epsilon counts.
@@ -62,7 +64,9 @@ STYLES = (
     Style(integers="masks", scale=2**7, sign=-1),
     Style(integers="wide", scale=2**-4),
     Style(integers="thresholds", scale=2**12),
-    Style(integers="wide", scale=2),
+    Style(integers="wide", scale=2, one_in=4),  # A term stands out among fewer.
+    Style(mask="ones", scale=4, one_in=16),
+    Style(mask="ones", scale=1 / 4),
     Style(integers="masks", scale=2**-18),
 )
 
@@ -71,7 +75,7 @@ def draw(domain: Domain, number: int, shape: tuple[int, ...], style: Style, stre
     """Gives the values of the argument with this number, in its own type."""
     is_windowed = style.window is not None and style.window.argument == number
     if domain.is_mask:
-        values = _mask(shape, stream)
+        values = _mask(shape, style, stream)
     elif domain.element.is_integer:
         values = _integers(domain, shape, style, stream)
     else:
@@ -85,13 +89,18 @@ def draw(domain: Domain, number: int, shape: tuple[int, ...], style: Style, stre
     return np.asarray(values).astype(dtype(domain.element))
 
 
-def _mask(shape: tuple[int, ...], stream: Stream) -> Array:
-    """Gives zeros and ones. Each row starts with a one, so that a causal mask leaves it something."""
-    values = np.asarray(stream.below(3, *shape) > 0)
+def _mask(shape: tuple[int, ...], style: Style, stream: Stream) -> Array:
+    """Gives zeros and ones. No row is all zeros, since attention would then have nothing to attend to."""
+    if style.mask == "ones":
+        return np.ones(shape, bool)
+    # The usual mask is the same in every call, so that each element is a zero in it or in its opposite.
+    source = stream if style.mask == "random" else Stream(0, "mask")
+    values = np.asarray(source.below(3, *shape) > 0)
     if shape and shape[-1] > 1 and values.size:
-        values[..., 0] = True
-        values.flat[-1] = False
-    return values
+        if style.mask != "random":
+            values[..., 0], values[..., -1] = True, False
+        values[..., 0] |= ~values.any(axis=-1)
+    return np.asarray(~values if style.mask == "opposite" else values)
 
 
 def _integers(domain: Domain, shape: tuple[int, ...], style: Style, stream: Stream) -> Array:
@@ -99,7 +108,7 @@ def _integers(domain: Domain, shape: tuple[int, ...], style: Style, stream: Stre
     may_be_a_mask = not domain.is_limited and domain.element.bits >= 32
     is_mask = style.integers == "masks" or (style.integers == "usual" and may_be_a_mask)
     if is_mask and not domain.is_limited:
-        return _mask(shape, stream)
+        return _mask(shape, style, stream)
     if style.integers == "small" and not domain.is_limited:
         lowest, highest = max(lowest, -3), min(highest, 3)
         lowest, highest = (1, highest) if style.sign > 0 else (lowest, highest)
@@ -139,6 +148,8 @@ def _floats(domain: Domain, shape: tuple[int, ...], style: Style, stream: Stream
         return np.asarray(values if style.floats == "whole" else values * domain.weight_scale)
     if style.varies_by_row and shape:
         values = values * 2.0 ** (stream.below(11, *shape[:-1], 1) - 6)
+    if style.one_in > 1 and lowest < 0:
+        values = np.where(stream.below(style.one_in, *shape) == 0, values, 0)
     return np.asarray(values * style.scale)
 
 

@@ -8,15 +8,18 @@ from functools import partial
 import numpy as np
 
 from matgate.graphs.elements import ELEMENTS, Element
-from matgate.models.reference.noise import rounding_of, unit_of
+from matgate.models.reference.noise import unit_of
 from matgate.models.reference.rounding import Accumulation
 from matgate.models.reference.trace import Fault, Poison, Step, Trace, largest_of
 from matgate.oracle.exactness import PartialSums, fits, lowest_bits
-from matgate.oracle.numbers import Array, in_double, limits, smallest_normal
+from matgate.oracle.numbers import Array, in_double, smallest_normal
 from matgate.records.manifest import MatrixProduct
 
 LOST_TERM = "a sum that loses a term"
 _SAMPLE = 1024  # So many values of a factor show how many different ones it has.
+_SEARCHED = 16_384  # A term to lose is looked for among so many elements.
+# With the margin of a tolerance, this covers the furthest that partial sums stray in 10^8 sums.
+_PARTIAL_SUMS = 0.5
 _NEARLY_ALL = 0.999
 _F16 = ELEMENTS["f16"]
 
@@ -106,20 +109,18 @@ class Sum(Accumulation):
         return unit if unit >= smallest_normal(element) else 0.0
 
     def _rounding(self, step: Step, element: Element, counts: Array, magnitudes: Array) -> Array:
-        """Gives how far rounding typically moves each sum, in the worst order."""
-        sums = np.abs(step.result.array)
+        """Gives how far rounding moves each sum, in the worst order."""
+        sums, unit = np.abs(step.result.array), unit_of(element)
         squares = self._add_up(step, np.square) / (self.averages or 1)
         # Terms that cancel leave the errors of their partial sums. Those of one sign pile theirs up.
-        growth = self._growth(step, element, counts, magnitudes, squares)
-        of_additions = unit_of(element) * (magnitudes + growth * sums)
+        of_cancelling = np.sqrt(counts * squares) * _PARTIAL_SUMS
+        of_piling_up = self._growth(step, element, counts, magnitudes, squares) * sums
         # An addition errs by no more than its smaller operand, so one dominant term leaves little error.
         beside_the_largest = np.nan_to_num(magnitudes - squares / magnitudes).clip(min=0)
-        of_terms = rounding_of(magnitudes, element) / np.sqrt(
-            np.nan_to_num(magnitudes**2 / squares, nan=1).clip(1)
-        )
-        of_subnormals = np.minimum(magnitudes, float(limits(element).smallest_subnormal) * np.sqrt(counts))
-        capped = np.minimum(of_additions, 2 * beside_the_largest + of_terms)
-        return np.asarray(self.units * (capped + of_subnormals))
+        of_additions = np.minimum(unit * (of_cancelling + of_piling_up), 2 * beside_the_largest)
+        of_products = unit * np.sqrt(squares)
+        of_flushing = np.minimum(magnitudes, smallest_normal(element) * np.sqrt(counts))
+        return np.asarray(self.units * (np.hypot(of_additions, of_products) + of_flushing))
 
     def _growth(
         self, step: Step, element: Element, counts: Array, magnitudes: Array, squares: Array
@@ -133,20 +134,20 @@ class Sum(Accumulation):
         are_mostly_tiny = have_one_sign & (sizable_terms < counts / 8)
         samples = (in_double(step.arrays[number].flat[:_SAMPLE]) for number in self.factors)
         different_terms = math.prod(max(np.unique(sample).size, 1) for sample in samples)
-        usual = np.maximum(
-            np.sqrt(counts), steepest / math.sqrt(different_terms) * (different_terms < _SAMPLE)
-        )
+        usual = np.sqrt(counts) * _PARTIAL_SUMS
+        if different_terms < _SAMPLE:
+            usual = np.maximum(usual, steepest / math.sqrt(different_terms))
         return np.where(are_equal | are_outgrown | are_mostly_tiny, np.maximum(steepest, usual), usual)
 
     def _without_a_term(self, step: Step) -> Array:
-        """It loses an element of a typical size from the factor that has more elements in use."""
-        number = max(reversed(self.factors), key=lambda each: _share_in_use(step.arrays[each]))
+        """It loses a smallish element of the sparser factor, which is sure to meet some of the other."""
+        number = min(reversed(self.factors), key=lambda each: _share_in_use(step.arrays[each]))
         factor = step.arrays[number].copy(order="C")
-        flat = factor.reshape(-1)
-        places = np.flatnonzero(flat[-_SAMPLE:]) + max(flat.size - _SAMPLE, 0)
+        tail = factor.reshape(-1)[-_SEARCHED:]
+        places = np.flatnonzero(tail)
         if places.size:
-            by_size = np.argsort(np.abs(flat[places]), kind="stable")
-            flat[places[by_size[places.size // 2]]] = 0
+            by_size = np.argsort(np.abs(tail[places]), kind="stable")
+            tail[places[by_size[places.size // 4]]] = 0
         return step.with_operand(number, factor)
 
     def _with_less_precision(self, step: Step) -> Array:

@@ -1,6 +1,6 @@
 """A tolerance is measured by replaying a trace with noise in the place of each rounding."""
 
-from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from matgate.models.reference.noise import BiasedNoise, Noise
 from matgate.models.reference.trace import Step, Trace, Value, largest_of
 from matgate.oracle.numbers import Array, distance, limits, smallest_normal
 
-# The number of random runs, and how many times the furthest of them a result may be off.
-_THOROUGH = 16, 2
-_QUICK = 8, 4
-_LONGEST_THOROUGH_RUN = 0.02  # Rough seconds.
-_FLUSHED_BELOW = 1e-37  # Hardware flushes the subnormals of f32, bf16 and f64, but not those of f16.
+# The number of random runs, and how many times their typical distance a result may be off.
+_THOROUGH = 16, 2.5
+_QUICK = 8, 5.0
+_LONGEST_THOROUGH_RUN = 0.05  # Rough seconds.
+_MARGIN = 2  # Times the distance of a run that shows something which chance may hide.
 
 
 def measure_tolerances(trace: Trace) -> list[Array]:
@@ -21,17 +21,25 @@ def measure_tolerances(trace: Trace) -> list[Array]:
     rounding_steps = {step for step in trace.steps if step.kind.prepare(step, trace)}
     is_quick = sum(step.seconds for step in trace.steps) > _LONGEST_THOROUGH_RUN
     runs, margin = _QUICK if is_quick else _THOROUGH
-    noises = [*map(Noise, range(runs)), BiasedNoise(runs)] if rounding_steps else []
+    noises = list(map(Noise, range(runs))) if rounding_steps else []
+    random_runs = [_distances_of(_with_noise(trace, rounding_steps, noise), trace) for noise in noises]
+    special_runs = [_distances_of(_at_the_ends_of_the_ranges(trace), trace)]
+    if rounding_steps:
+        special_runs.append(_distances_of(_with_noise(trace, rounding_steps, BiasedNoise(runs)), trace))
+    has_jumps = any(noise.saw_a_jump for noise in noises)
 
-    spreads = [np.zeros(result.array.shape) for result in trace.results]
-    for arrays in _replays(trace, rounding_steps, noises):
-        if arrays is None:
-            return [np.full(spread.shape, np.inf) for spread in spreads]
-        for spread, array, result in zip(spreads, arrays, trace.results, strict=True):
-            np.maximum(spread, distances(array, result.array), out=spread)
-    if any(noise.saw_a_jump for noise in noises):
-        spreads = list(map(_shared_along_rows, spreads))
-    return [np.asarray(margin * spread) for spread in spreads]
+    tolerances = []
+    for number in range(len(trace.results)):
+        tolerance = _MARGIN * reduce(np.maximum, (run[number] for run in special_runs))
+        if random_runs:
+            furthest = reduce(np.maximum, (run[number] for run in random_runs))
+            # Scaling by the furthest keeps the squares within the range of a double.
+            shares = (np.nan_to_num(run[number] / furthest, nan=1) for run in random_runs)
+            typical = furthest * np.sqrt(sum(map(np.square, shares)) / runs)
+            of_jumps = _MARGIN * _shared_along_rows(furthest) if has_jumps else furthest
+            tolerance = reduce(np.maximum, (tolerance, margin * typical, of_jumps))
+        tolerances.append(np.asarray(tolerance))
+    return tolerances
 
 
 def distances(first: Array, second: Array) -> Array:
@@ -48,8 +56,9 @@ def within_range(array: Array, element: Element | None) -> Array:
     if not element:
         return array
     sizes = np.abs(array)
-    is_flushed = smallest_normal(element) < _FLUSHED_BELOW
-    smallest = smallest_normal(element) if is_flushed else float(limits(element).smallest_subnormal) / 2
+    smallest = (
+        smallest_normal(element) if element.has_arithmetic else float(limits(element).smallest_subnormal) / 2
+    )
     too_small = (sizes < smallest) & (sizes > 0)
     too_large = (sizes > largest_of(element)) & (sizes < np.inf)
     if not too_small.any() and not too_large.any():
@@ -57,10 +66,10 @@ def within_range(array: Array, element: Element | None) -> Array:
     return np.where(too_small, 0, np.where(too_large, array * np.inf, array))
 
 
-def _replays(trace: Trace, rounding_steps: set[Step], noises: list[Noise]) -> Iterator[list[Array] | None]:
-    for noise in noises:
-        yield _with_noise(trace, rounding_steps, noise)
-    yield _at_the_ends_of_the_ranges(trace)
+def _distances_of(arrays: list[Array] | None, trace: Trace) -> list[Array]:
+    if arrays is None:
+        return [np.full(result.array.shape, np.inf) for result in trace.results]
+    return [distances(array, result.array) for array, result in zip(arrays, trace.results, strict=True)]
 
 
 def _with_noise(trace: Trace, rounding_steps: set[Step], noise: Noise) -> list[Array] | None:

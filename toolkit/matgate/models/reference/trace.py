@@ -116,6 +116,7 @@ class Step:
     operands: Sequence[Value]
     result: Value
     terms: int = 0  # How many terms a sum adds up, in all its elements together.
+    numbers: Sequence[float] = ()  # Plain numbers that it takes besides its operands.
 
     @property
     def arrays(self) -> list[Array]:

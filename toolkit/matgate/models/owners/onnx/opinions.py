@@ -20,6 +20,7 @@ _EVALUATOR_IS_WRONG = {"MaxPool", "ConvTranspose", "LSTM", "GRU", "RNN", "Upsamp
 # It is right for these, but too slow to replay them with.
 _EVALUATOR_IS_SLOW = {"Conv", "AveragePool", "LpPool", "Resize"}
 _AGREEMENT = 1e-3  # Two opinions agree within this share of the size of a result.
+_LEAST_DIFFERENCE = 1e-6  # The runtime's functions have an absolute error.
 _SHARE_OF_TIES = 0.02  # Among whole numbers that come from floats, so many may differ.
 
 onnxruntime.set_default_logger_severity(4)
@@ -121,7 +122,7 @@ def _agree(first: Array, second: Array, scale: float) -> bool:
     first, second = in_double(first), in_double(second)
     finite = np.isfinite(first) & np.isfinite(second)
     largest = max(np.abs(first).max(initial=0, where=finite), scale / 100)
-    differ = finite & (np.abs(first - second) > _AGREEMENT * largest + 1e-30)
+    differ = finite & (np.abs(first - second) > _AGREEMENT * largest + _LEAST_DIFFERENCE)
     may_jump = np.all(first == np.rint(first), where=finite)
     return bool(np.count_nonzero(differ) <= (_SHARE_OF_TIES * first.size + 1 if may_jump else 0))
 

@@ -95,7 +95,7 @@ SIMPLE_OPS = {
         *_ACTIVATIONS,
         *_THROUGH_EXP,
     ),
-    *(*_RESAMPLING, *_OF_INTEGERS, *_SHIFTS, "where", "sum", "cumsum"),
+    *(*_RESAMPLING, *_OF_INTEGERS, *_SHIFTS, "sum", "cumsum"),
 }
 
 
@@ -107,8 +107,6 @@ def kind_of(name: str, operands: Sequence[Value], named: Mapping[str, Any], resu
         return exact.Move(data=None)
     if name in SCATTERS and not named.get("accumulate") and not named.get("reduce"):
         return exact.Move(data=(0,) if "value" in named else (0, len(operands) - 1))
-    if name == "where" and len(operands) == 3:
-        return exact.Select()
     if name in _BOUNDS or (name in _EXTREMES and len(operands) == 2):
         return exact.Bound()
     if name in _PRODUCTS or name in ("sum", "cumsum"):

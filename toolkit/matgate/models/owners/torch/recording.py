@@ -1,6 +1,7 @@
 """This module runs one op with PyTorch in f64, and records the simple ops that it is made of."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -33,22 +34,24 @@ _LIKE = {
     "new_empty",
 }
 _LIKE |= {"fill", "zero"}
+_NOT_DECOMPOSED = {*SIMPLE_OPS, *_CONVERSIONS, *_STATISTICS, *_LIKE, "where", "clamp"}
 
 
 def run_op(trace: Trace, op: Any, named: dict[str, Any], element: Element) -> Any:
     """Gives the op's result, with a `Value` for each tensor, as in `named`. Its floats are of `element`."""
-    recorder = _Recorder(trace, element)
-    tensors = tree_map(recorder.tensor_of, named)
-    try:
-        with torch.inference_mode(), sdpa_kernel(SDPBackend.MATH), recorder:
-            result = tree_map(recorder.value_of, _call(op, tensors))
-        if _name_of(op) in SIMPLE_OPS or _is_confirmed(op, named, result):
-            return result
-    except (Unsuitable, NoReference):
-        raise
-    except Exception:  # A decomposition may not cover these arguments, although the op does.
-        pass
-    return _Recorder(trace, element).record_whole(op, named, _unknown_kind)
+    with torch.inference_mode(), sdpa_kernel(SDPBackend.MATH):
+        if _name_of(op) in _NOT_DECOMPOSED:
+            return _Recorder(trace, element).record(op, named)
+        # A decomposition may not cover these arguments, although the op does.
+        with suppress(RuntimeError, TypeError, AssertionError):
+            recorder = _Recorder(trace, element)
+            tensors = tree_map(recorder.tensor_of, named)
+            with recorder:
+                decomposed = _call(op, tensors)
+            result = tree_map(recorder.value_of, decomposed)
+            if _is_confirmed(op, named, result):
+                return result
+        return _Recorder(trace, element).record_whole(op, named, _unknown_kind)
 
 
 class _Recorder(TorchDispatchMode):  # type: ignore[misc]
@@ -80,7 +83,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = _name_of(op), kwargs or {}
-        if name not in (*SIMPLE_OPS, *_CONVERSIONS, *_STATISTICS, *_LIKE):
+        if name not in _NOT_DECOMPOSED:
             with self:
                 result = op.decompose(*args, **kwargs)
                 has_tensors = any(isinstance(each, torch.Tensor) for each in tree_flatten(args)[0])
@@ -90,7 +93,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
                 return result
         names = [parameter.name for parameter in op._schema.arguments]
         named = tree_map(self.value_of, dict(zip(names, args, strict=False)) | kwargs)
-        result = self._record(op, name, named)
+        result = self.record(op, named)
         if op._schema.is_mutable:  # The tensor itself is left alone, since a replay needs its old values.
             self._values[id(args[0])] = args[0], result
             return args[0]
@@ -114,8 +117,9 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             results.append(self._trace.record(kind, partial(compute, number), operands, self._element))
         return tree_unflatten(results, shapes[0])
 
-    def _record(self, op: Any, name: str, named: dict[str, Any]) -> Any:
-        trace = self._trace
+    def record(self, op: Any, named: dict[str, Any]) -> Any:
+        """Records an op that is not decomposed."""
+        trace, name = self._trace, _name_of(op)
         operands = [leaf for leaf in tree_flatten(named)[0] if isinstance(leaf, Value)]
         gives_tensors = any("Tensor" in str(each.type) for each in op._schema.returns)
         if not gives_tensors:
@@ -124,6 +128,11 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             return self._made(op, name, named)
         if name in _CONVERSIONS:
             return self._converted(operands[0], named.get("dtype"))
+        if name == "where" and len(named) == 3:
+            condition, *branches = named.values()
+            return trace.record(exact.Select(), np.where, [condition, *self._promoted(branches)])
+        if name == "clamp":
+            return self._clamped(named)
         if name in _STATISTICS:
             return self._statistics(name, operands[0], named)
         if name in ARITHMETIC and any(each.element for each in operands) and not named.get("rounding_mode"):
@@ -135,6 +144,8 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             for key, each in named.items()
         }
         result = self.record_whole(op, named, partial(kind_of, name, operands, named))
+        if isinstance(result, Value) and result.step:
+            result.step.numbers = [each for each in named.values() if isinstance(each, int | float)]
         if name in SCATTERS and result.step.kind.only_moves:
             self._avoid_repeated_indices(op, named, operands)
         return result
@@ -177,22 +188,38 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             results = [trace.record(exact.Move(), partial(np.squeeze, axis=axes), [each]) for each in results]
         return tuple(results) if name == "var_mean" else results[0]
 
-    def _arithmetic(self, name: str, named: dict[str, Any]) -> Value:
-        """Each operand is first converted to the result's type, which may round it."""
-        trace = self._trace
+    def _promoted(self, operands: Sequence[Value | float]) -> list[Value]:
+        """Converts tensors and plain numbers to the type of their op's result, which may round them."""
+        tensors = [each for each in operands if isinstance(each, Value)]
+        has_floats = any(
+            each.element if isinstance(each, Value) else isinstance(each, float) for each in operands
+        )
 
-        def as_operand(operand: Value | float) -> Value:
+        def promoted(operand: Value | float) -> Value:
             if isinstance(operand, Value):
-                return rounding.converted(trace, operand, self._element)
-            return self._constant(np.array(operand, np.float64))
+                return rounding.converted(self._trace, operand, self._element) if has_floats else operand
+            kind = np.float64 if has_floats else tensors[0].array.dtype if tensors else None
+            return self._constant(np.array(operand, kind))
 
-        operands = [as_operand(each) for key, each in named.items() if key not in ("alpha", "rounding_mode")]
+        return list(map(promoted, operands))
+
+    def _clamped(self, named: dict[str, Any]) -> Value:
+        bounds = {key: named[key] for key in ("min", "max") if named.get(key) is not None}
+        value, *promoted = self._promoted([named["self"], *bounds.values()])
+        for key, bound in zip(bounds, promoted, strict=True):
+            value = self._trace.record(
+                exact.Bound(), np.maximum if key == "min" else np.minimum, [value, bound]
+            )
+        return value
+
+    def _arithmetic(self, name: str, named: dict[str, Any]) -> Value:
+        trace = self._trace
+        given = [each for key, each in named.items() if key not in ("alpha", "rounding_mode")]
+        *operands, alpha = self._promoted([*given, named.get("alpha", 1)])
         if name == "rsub":
             name, operands = "sub", operands[::-1]
         if named.get("alpha", 1) != 1:
-            operands[1] = trace.record(
-                rounding.Multiply(), np.multiply, [operands[1], as_operand(named["alpha"])]
-            )
+            operands[1] = trace.record(rounding.Multiply(), np.multiply, [operands[1], alpha])
         compute = partial(_on_arrays, getattr(torch, name))
         return trace.record(ARITHMETIC[name](), compute, operands)
 
@@ -255,8 +282,7 @@ def _call_on_copies(op: Any, named: dict[str, Any]) -> Any:
         named[first] = named[first].clone()
     elif first and _name_of(op) in ("view", "_unsafe_view"):
         named[first] = named[first].contiguous()
-    with torch.inference_mode():
-        return _call(op, named)
+    return _call(op, named)
 
 
 def _on_arrays(function: Callable[..., torch.Tensor], *arrays: Array) -> Array:

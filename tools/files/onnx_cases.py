@@ -1,0 +1,113 @@
+"""This tool runs ONNX's backend cases through the ONNX owner, in each opset that has their op."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+
+from matgate.models.owners.onnx.loading import element_of, inputs_of
+from matgate.models.owners.onnx.owner import OnnxOwner
+from matgate.models.reference.trace import NoReference, Trace, Unsuitable
+from matgate.oracle.numbers import Array, in_double, rounded_to, rounding_unit
+
+_OLDEST_OPSET = 7  # ONNX Runtime takes no older one.
+
+
+def run_onnx_cases(keywords: str, every: int = 1) -> bool:
+    """Says whether the owner never gives values that an opinion contradicts. It takes one case in `every`."""
+    with warnings.catch_warnings(action="ignore"):
+        cases = [case for case in collect_testcases(None) if keywords in case.name]  # type: ignore[arg-type]
+        counts: Counter[str] = Counter()
+        for case in filter(_has_plain_tensors, cases[::every]):
+            assert case.model and case.data_sets
+            inputs, outputs = (list(map(_as_array, side)) for side in case.data_sets[0])
+            for model, opset in _in_each_opset(case.model):
+                is_original = model is case.model
+                outcome, detail = _outcome(model, inputs, outputs if is_original else None)
+                counts[outcome] += 1
+                if detail:
+                    print(f"{outcome}: {case.name}, opset {opset}: {detail}")
+    for outcome, count in counts.most_common():
+        print(f"{count} {outcome}")
+    return bool(counts) and not counts["differs"]
+
+
+def _has_plain_tensors(case: Any) -> bool:
+    """Leaves out sequences, strings and the types narrower than a byte, which cannot cross a call."""
+    graph = case.model.graph
+    for each in (*graph.input, *graph.output):
+        element = each.type.HasField("tensor_type") and element_of(each.type.tensor_type.elem_type)
+        if not element or element.kind == "complex":
+            return False
+    return all(each.domain == "" for each in case.model.opset_import) and "training" not in case.name
+
+
+def _as_array(data: Any) -> Array:
+    return numpy_helper.to_array(data) if isinstance(data, onnx.TensorProto) else np.asarray(data)
+
+
+def _in_each_opset(model: onnx.ModelProto) -> Iterator[tuple[onnx.ModelProto, int]]:
+    """An older version of an op may mean something else, so there ONNX Runtime alone says what is right."""
+    own = model.opset_import[0].version
+    yield model, own
+    [node, *others] = model.graph.node
+    schemas = [each for each in onnx.defs.get_all_schemas_with_history() if each.name == node.op_type]
+    for opset in {max(each.since_version, _OLDEST_OPSET) for each in schemas} - {own} if not others else ():
+        other = onnx.ModelProto()
+        other.CopyFrom(model)
+        other.opset_import[0].version = opset
+        try:
+            onnx.checker.check_model(other, full_check=True)
+        except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+            continue
+        yield other, opset
+
+
+def _outcome(model: onnx.ModelProto, inputs: list[Array], expected: list[Array] | None) -> tuple[str, str]:
+    trace = Trace(is_drawn=False)
+    for info, values in zip(inputs_of(model), inputs, strict=True):
+        element = element_of(info.type.tensor_type.elem_type)
+        assert element
+        trace.argument(values, element)
+    try:
+        trace.finish(OnnxOwner(model).run(trace))
+    except (NoReference, Unsuitable) as reason:
+        return "no verdict", str(reason)
+    opinions = {"its expected values": expected, "ONNX Runtime": _by_runtime(model, inputs)}
+    given = {name: values for name, values in opinions.items() if values is not None}
+    differing = [name for name, values in given.items() if not _agrees(trace, values)]
+    if differing and len(differing) == len(given):
+        return "differs", " and ".join(differing)
+    if differing:
+        return f"differs only from {differing[0]}", "the opinions differ"
+    return f"agrees with {' and '.join(given)}" if given else "has no other opinion", ""
+
+
+def _by_runtime(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array] | None:
+    feeds = {each.name: values for each, values in zip(inputs_of(model), inputs, strict=True)}
+    try:
+        return list(onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds))
+    except Exception:  # It lacks many types and versions.
+        return None
+
+
+def _agrees(trace: Trace, others: Sequence[Array]) -> bool:
+    for value, other in zip(trace.results, others, strict=True):
+        if value.array.shape != other.shape:
+            return False
+        if not value.element:
+            if not np.array_equal(value.array, other):
+                return False
+            continue
+        ours, theirs = in_double(rounded_to(value.element, value.array)), in_double(other)
+        scale = np.abs(ours).max(initial=0, where=np.isfinite(ours))
+        share = max(4 * rounding_unit(value.element), 1e-4)
+        if not np.allclose(ours, theirs, share, share * scale + 1e-7, equal_nan=True):
+            return False
+    return True
