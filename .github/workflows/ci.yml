@@ -22,6 +22,8 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/nox
+        with:
+          python-version: "3.14"
       - uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ~/.cache/uv
@@ -51,6 +53,8 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/nox
+        with:
+          python-version: "3.14"
       - name: Install actionlint
         run: |
           conda create --yes --quiet --prefix "$RUNNER_TEMP/lint" --override-channels -c conda-forge actionlint=1.7.12
