@@ -13,9 +13,11 @@ from onnx.backend.test.case.node import collect_testcases
 
 from matgate.models.owners.onnx.loading import element_of, inputs_of
 from matgate.models.owners.onnx.owner import OnnxOwner
-from matgate.models.reference.trace import NoReference, Trace, Unsuitable
+from matgate.models.reference.tolerance import distances, measure_tolerances
+from matgate.models.reference.trace import NoReference, Trace, Unsuitable, Value
 from matgate.oracle.numbers import Array, in_double, rounded_to, rounding_unit
 
+_SLACK = 1e-5
 _OLDEST_OPSET = 7  # ONNX Runtime takes no older one.
 
 
@@ -27,9 +29,15 @@ def run_onnx_cases(keywords: str, every: int = 1) -> bool:
         for case in filter(_has_plain_tensors, cases[::every]):
             assert case.model and case.data_sets
             inputs, outputs = (list(map(_as_array, side)) for side in case.data_sets[0])
+            by_runtime = _by_runtime(case.model, inputs)
+            # ONNX Runtime is no opinion on a case whose expected values it does not give.
+            trusts_runtime = by_runtime is None or all(map(_are_close, by_runtime, outputs))
             for model, opset in _in_each_opset(case.model):
-                is_original = model is case.model
-                outcome, detail = _outcome(model, inputs, outputs if is_original else None)
+                opinions = {
+                    "its expected values": outputs if model is case.model else None,
+                    "ONNX Runtime": _by_runtime(model, inputs) if trusts_runtime else None,
+                }
+                outcome, detail = _outcome(model, inputs, opinions)
                 counts[outcome] += 1
                 if detail:
                     print(f"{outcome}: {case.name}, opset {opset}: {detail}")
@@ -69,7 +77,9 @@ def _in_each_opset(model: onnx.ModelProto) -> Iterator[tuple[onnx.ModelProto, in
         yield other, opset
 
 
-def _outcome(model: onnx.ModelProto, inputs: list[Array], expected: list[Array] | None) -> tuple[str, str]:
+def _outcome(
+    model: onnx.ModelProto, inputs: list[Array], opinions: dict[str, list[Array] | None]
+) -> tuple[str, str]:
     trace = Trace(is_drawn=False)
     for info, values in zip(inputs_of(model), inputs, strict=True):
         element = element_of(info.type.tensor_type.elem_type)
@@ -79,13 +89,15 @@ def _outcome(model: onnx.ModelProto, inputs: list[Array], expected: list[Array] 
         trace.finish(OnnxOwner(model).run(trace))
     except (NoReference, Unsuitable) as reason:
         return "no verdict", str(reason)
-    opinions = {"its expected values": expected, "ONNX Runtime": _by_runtime(model, inputs)}
+    tolerances = measure_tolerances(trace)
+    if not all(np.isfinite(each).all() for each in tolerances):
+        return "no verdict", "a rounding could make it overflow"
     given = {name: values for name, values in opinions.items() if values is not None}
-    differing = [name for name, values in given.items() if not _agrees(trace, values)]
-    if differing and len(differing) == len(given):
-        return "differs", " and ".join(differing)
+    differing = [
+        name for name, values in given.items() if not all(map(_agrees, trace.results, tolerances, values))
+    ]
     if differing:
-        return f"differs only from {differing[0]}", "the opinions differ"
+        return "differs", " and ".join(differing)
     return f"agrees with {' and '.join(given)}" if given else "has no other opinion", ""
 
 
@@ -97,17 +109,19 @@ def _by_runtime(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array] 
         return None
 
 
-def _agrees(trace: Trace, others: Sequence[Array]) -> bool:
-    for value, other in zip(trace.results, others, strict=True):
-        if value.array.shape != other.shape:
-            return False
-        if not value.element:
-            if not np.array_equal(value.array, other):
-                return False
-            continue
-        ours, theirs = in_double(rounded_to(value.element, value.array)), in_double(other)
-        scale = np.abs(ours).max(initial=0, where=np.isfinite(ours))
-        share = max(4 * rounding_unit(value.element), 1e-4)
-        if not np.allclose(ours, theirs, share, share * scale + 1e-7, equal_nan=True):
-            return False
-    return True
+def _agrees(value: Value, tolerance: Array, other: Array) -> bool:
+    """The other opinion has a rounding and approximations of its own, so it gets some slack."""
+    if value.array.shape != other.shape:
+        return False
+    if not value.element:
+        return bool(np.all(distances(value.array, other) <= tolerance))
+    ours = in_double(rounded_to(value.element, value.array))
+    scale = np.abs(ours).max(initial=0, where=np.isfinite(ours))
+    slack = max(2 * rounding_unit(value.element), _SLACK) * scale + _SLACK / 100
+    return bool(np.all(distances(ours, in_double(other)) <= tolerance + slack))
+
+
+def _are_close(first: Array, second: Array) -> bool:
+    return first.shape == second.shape and np.allclose(
+        in_double(first), in_double(second), 1e-2, 1e-3, equal_nan=True
+    )

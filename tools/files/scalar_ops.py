@@ -112,8 +112,10 @@ def _explanation(probe: Probe, operands: list[float]) -> str:
     is_ordinary = all(math.isfinite(each) and abs(each) < 1e38 for each in operands)
     if "powf" in probe.text and (first < 0 or math.copysign(1, first) < 0):
         return "differ, because IREE's powf gives NaN for a negative base"
-    if "powf" in probe.text and not (is_ordinary and first >= smallest_normal(F32)):
-        return "differ, because IREE's powf has none of the special cases for 0, infinity and NaN"
+    if "powf" in probe.text and not (
+        is_ordinary and smallest_normal(F32) < first < float(limits(probe.source).max)
+    ):
+        return "differ, because IREE's powf has no special cases for 0, infinity, NaN or a range's ends"
     if probe.text.startswith(("math.sin", "math.cos")) and not is_ordinary:
         return "differ, because IREE's sin and cos overflow beyond 1e38"
     return ""

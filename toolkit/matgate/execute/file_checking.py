@@ -37,7 +37,7 @@ def check_file(request: CheckRequest, file: CarriedFile, device: Device, in_iree
         if passes > 1
         else []
     )
-    message = " ".join([*source, *file.notes, *repeated])
+    message = "\n".join([*source, *file.notes, *repeated])
     return structs.replace(verdict, message=message, share_of_terms=file.share_of_terms)
 
 

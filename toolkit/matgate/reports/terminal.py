@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, get_args
@@ -91,18 +91,29 @@ def summary(results: Results) -> str:
         lines.append(f"{len(ranked) - _CAUSES_SHOWN} more causes are in the results file.\n")
     if near := sum(case.outcome == "fail" and bool(case.expectation) for case in results.cases):
         lines.append(f"{near} of the failures nearly match a rule: see 'Perhaps known'.")
-    sources = Counter(case.message for case in results.cases if case.observed == "pass" and case.message)
-    lines += [
-        f"{message.removesuffix('.')}, in {count} of the cases that pass."
-        for message, count in sources.items()
-    ]
+    lines += _notes_on_passes(results)
     if partly := [case for case in results.cases if case.share_of_terms < 1]:
         least = min(partly, key=lambda case: case.share_of_terms)
         lines.append(
-            f"{len(partly)} cases are too large for every term to count. "
-            f"The least is {100 * least.share_of_terms:.2g}%, in {least.id}."
+            f"In {len(partly)} of the cases that pass, a sum could lose a term unnoticed. "
+            f"The least share of terms that count is {100 * least.share_of_terms:.2g}%, in {least.id}."
         )
     return as_plain_text("\n".join([*lines, totals(results), _verdict(results)]))
+
+
+def _notes_on_passes(results: Results) -> list[str]:
+    """Says what the passes rest on, and what they could not see. Each note is given once."""
+    ids_by_note = defaultdict(list)
+    for case in results.cases:
+        for note in case.message.splitlines() if case.observed == "pass" else ():
+            ids_by_note[note].append(case.id)
+    lines = []
+    for note, ids in ids_by_note.items():
+        others = f" and {len(ids) - 1} more" if ids[1:] else ""
+        lines.append(f"{ids[0]}{others}: {note}")
+    if left_out := lines[_CAUSES_SHOWN:]:
+        return [*lines[:_CAUSES_SHOWN], f"{len(left_out)} more notes on passes are in the results file."]
+    return lines
 
 
 def totals(results: Results) -> str:

@@ -48,7 +48,7 @@ def _search(run: CompilingRun, opening: Results, case: FileCase, folder: Path) -
     if not wrong:
         passed = sum(result.observed == "pass" for result in results)
         return (
-            f"None of its {len(results)} pieces gives a wrong answer alone, and {passed} pass."
+            f"Of its {len(results)} pieces, {passed} pass, and none gives a wrong answer alone."
             " To find the fault between them, use `matgate repro --shrink`."
         )
     piece, result = wrong[0]

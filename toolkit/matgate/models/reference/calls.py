@@ -188,7 +188,7 @@ class Calls:
             return None
         tolerances = measure_tolerances(trace)
         if all(np.isfinite(each).all() for each in tolerances):
-            return self._kept(arrays, trace, tolerances, share=1 / style.window.turns if style.window else 1)
+            return self._kept(arrays, trace, tolerances, style.share_of_terms)
         self._seconds += trace.seconds
         return None
 
@@ -231,15 +231,16 @@ class Calls:
         terms = _EXACT_TERMS if self._domains.keys() >= set(factors) else _INEXACT_TERMS
         count = math.ceil(step.kind.length(step) / terms)
         if not self._domains.keys() & factors:
-            factors = list(step.result.sources)
+            sources = sorted(step.result.sources & self._domains.keys())
+            factors = [number for number in sources if self._domains[number].holds_terms]
         drawn = [number for number in factors if number in self._domains]
-        if count < 2 or not drawn or self.sensitivity.reached(site) != 0:
+        if count < 2 or not drawn or not self.sensitivity.is_open(site):
             return
         exact = Style(integers="small", floats="whole")
         # One window of each factor is enough to use every element of the other.
         yield from (replace(exact, window=Window(number, count, 0)) for number in drawn[:2])
         for turn in range(1, count):
-            if self.sensitivity.reached(site):
+            if self.sensitivity.was_noticed(site):
                 yield replace(exact, window=Window(drawn[0], count, turn))
 
     def _spikes(self, site: Site, step: Step) -> Iterator[Style]:
@@ -252,5 +253,5 @@ class Calls:
             return
         spread = np.linspace(0, length - 1, min(length, _MOST_SPIKES)).astype(int).tolist()
         for turn, index in enumerate([spread.pop(), *spread]):
-            if not turn or self.sensitivity.reached(site):
+            if not turn or self.sensitivity.was_noticed(site):
                 yield Style(sign=1, spike=Spike(length, index, is_negative=not step.kind.is_maximum))

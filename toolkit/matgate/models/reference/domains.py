@@ -32,6 +32,11 @@ class Domain:
     weight_scale: float = 0
     thresholds: list[float] = field(default_factory=list)  # The constants that it may be compared with.
 
+    @property
+    def holds_terms(self) -> bool:
+        """Whether zeros in it leave terms out of a sum. Those in an index or a mask do not."""
+        return not self.is_mask and not self.is_limited
+
     def narrow_floats(self) -> bool:
         """Moves on to the next range, and says whether there was one."""
         if self.element.is_integer or self.is_mask or self.float_range + 1 == len(FLOAT_RANGES):

@@ -71,9 +71,12 @@ class Sensitivity:
             else:
                 findings.is_harmful = True
 
-    def reached(self, site: Site) -> float | None:
-        """Gives 0 for a fault that no call has noticed, and None for one that was not tried."""
-        return self._findings[site].reached if site in self._findings else None
+    def is_open(self, site: Site) -> bool:
+        """Says whether a fault was tried, and could still hide somewhere."""
+        return site in self._findings and self._findings[site].reached < 1
+
+    def was_noticed(self, site: Site) -> bool:
+        return site in self._findings and self._findings[site].reached > 0
 
     @property
     def share_of_terms(self) -> float:

@@ -45,6 +45,10 @@ class Style:
     window: Window | None = None
     spike: Spike | None = None
 
+    @property
+    def share_of_terms(self) -> float:
+        return 1 / (self.window.turns if self.window else self.one_in)
+
 
 ORDINARY = Style(mask="usual")
 WIDE = Style(integers="wide")

@@ -25,6 +25,7 @@ def _per_row(parameter: Array) -> Array:
 def _centred_product(
     lhs: Array, rhs: Array, lhs_zero: Array | None = None, rhs_zero: Array | None = None
 ) -> Array:
-    centred_lhs = lhs.astype(np.int32) - (0 if lhs_zero is None else _per_row(lhs_zero))
-    centred_rhs = rhs.astype(np.int32) - (0 if rhs_zero is None else rhs_zero)
-    return np.asarray(centred_lhs @ centred_rhs)
+    centred_lhs = lhs.astype(np.float64) - (0 if lhs_zero is None else _per_row(lhs_zero))
+    centred_rhs = rhs.astype(np.float64) - (0 if rhs_zero is None else rhs_zero)
+    # Doubles hold such sums exactly, and NumPy multiplies them many times faster than integers.
+    return np.asarray(centred_lhs @ centred_rhs).astype(np.int64).astype(np.int32)

@@ -19,6 +19,11 @@ from matgate.oracle.numbers import Array, in_double
 _EVALUATOR_IS_WRONG = {"MaxPool", "ConvTranspose", "LSTM", "GRU", "RNN", "Upsample", "GatherElements", "LRN"}
 # It is right for these, but too slow to replay them with.
 _EVALUATOR_IS_SLOW = {"Conv", "AveragePool", "LpPool", "Resize"}
+# On x86 without VNNI, the runtime adds pairs of products with signed bytes in 16 bits, which saturate.
+_RUNTIME_SATURATES = {
+    *("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv"),
+    *("QGemm", "QAttention", "MatMulIntegerToFloat", "DynamicQuantizeMatMul"),
+}
 _AGREEMENT = 1e-3  # Two opinions agree within this share of the size of a result.
 _LEAST_DIFFERENCE = 1e-6  # The runtime's functions have an absolute error.
 _SHARE_OF_TIES = 0.02  # Among whole numbers that come from floats, so many may differ.
@@ -38,22 +43,23 @@ class Opinions:
         self._inputs = list(filter(None, self._node.input))
         self._opsets = opsets
         self._sessions: dict[tuple[np.dtype[Any], ...], Any] = {}
-        self._runtime_is_wrong = node.op_type == "AveragePool" and attributes_of(node).get("ceil_mode")
         self.runtime_is_first = False
         self.first_is_in_f32 = False
 
     def choose_first(self, operands: Sequence[Array], may_use_f32: bool) -> None:
         """Takes the runtime's values where the evaluator is wrong, slow, or lacks the op."""
-        op = self._node.op_type
-        prefers_runtime = op in _EVALUATOR_IS_WRONG | _EVALUATOR_IS_SLOW and not self._runtime_is_wrong
-        if not prefers_runtime:
+        if self._runtime_is_wrong(operands):
+            return
+        if self._node.op_type not in _EVALUATOR_IS_WRONG | _EVALUATOR_IS_SLOW:
             with suppress(Exception):  # The evaluator's ops raise whatever NumPy does.
                 self._by_evaluator(operands)
                 return
         for in_f32 in (False, True) if may_use_f32 else (False,):
             if self._session(_narrowed(operands) if in_f32 else operands):
                 self.runtime_is_first, self.first_is_in_f32 = True, in_f32
-                return
+                with suppress(Exception):  # Some of its ops refuse f64 only when they run.
+                    self.first(operands)
+                    return
 
     def first(self, operands: Sequence[Array]) -> list[Array]:
         if self.runtime_is_first:
@@ -62,7 +68,9 @@ class Opinions:
 
     def disagree(self, operands: Sequence[Array], results: Sequence[Array], are_the_runtimes: bool) -> bool:
         """Says whether the other opinion differs from these results, with no known mistake to explain it."""
-        if self._runtime_is_wrong or (are_the_runtimes and self._node.op_type in _EVALUATOR_IS_WRONG):
+        if self._runtime_is_wrong(operands):
+            return False
+        if are_the_runtimes and self._node.op_type in _EVALUATOR_IS_WRONG:
             return False
         try:
             second = self._by_evaluator(operands) if are_the_runtimes else self._by_runtime(operands, True)
@@ -72,6 +80,11 @@ class Opinions:
         floats = [each[np.isfinite(each)] for each in operands if each.dtype.kind == "f"]
         scale = max((np.abs(each).max(initial=0) for each in floats), default=0)
         return not all(_agree(*pair, scale) for pair in zip(results, second, strict=True))
+
+    def _runtime_is_wrong(self, operands: Sequence[Array]) -> bool:
+        if self._node.op_type == "AveragePool":
+            return bool(attributes_of(self._node).get("ceil_mode"))
+        return self._node.op_type in _RUNTIME_SATURATES and any(each.dtype == np.int8 for each in operands)
 
     @cached_property
     def _evaluator(self) -> ReferenceEvaluator:

@@ -5,6 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import onnx
@@ -25,7 +26,7 @@ from matgate.oracle.numbers import Array, in_double
 Scope = MutableMapping[str, Value]
 
 _ALWAYS_CONFIRMED = 4096  # A node with more elements gets its second opinion only once.
-_WITHOUT_REFERENCE = ("Random", "Bernoulli", "Multinomial", "Sequence", "Optional", "SplitToSequence", "Scan")
+_WITHOUT_REFERENCE = ("Random", "Bernoulli", "Multinomial", "Sequence", "Optional", "SplitToSequence")
 
 
 @dataclass
@@ -67,7 +68,7 @@ class OnnxOwner:
         for node in nodes:
             proto = node.proto
             if is_named:
-                self._trace.place = f"{proto.op_type} {proto.name or proto.output[0]}"
+                self._trace.place = f"{proto.op_type} {proto.name or max(proto.output)}"
             outputs = self._outputs_of(node, scope, is_named)
             scope.update(zip(filter(None, proto.output), outputs, strict=True))
 
@@ -86,6 +87,8 @@ class OnnxOwner:
             case "If":
                 branch = "then_branch" if trace.decide(operands[0]).item() else "else_branch"
                 return self._subgraph(node, branch, scope, [])
+            case "Scan":
+                return self._scan(node, scope, operands)
             case "Loop":
                 return self._loop(node, scope)
         outputs = self._rewritten(node, scope, operands) or self._as_it_is(node, operands)
@@ -209,13 +212,32 @@ class OnnxOwner:
             condition, *outputs = self._subgraph(node, "body", scope, [counter, condition, *carried])
             carried = outputs[: len(carried)]
             rounds.append(outputs[len(carried) :])
-        scans = zip(*rounds, strict=True)
-        stacked = [
-            trace.record(exact.Move(data=None), lambda *parts: np.stack(parts), each) for each in scans
+        has_scans = len(node.proto.output) > len(carried)
+        return [*carried, *self._stacked(rounds)] if has_scans else carried
+
+    def _scan(self, node: _Node, scope: Scope, operands: Sequence[Value]) -> list[Value]:
+        attributes = attributes_of(node.proto)
+        if any(any(each) for name, each in attributes.items() if name.startswith("scan_")) or node.opset < 9:
+            raise NoReference(f"there is no reference for {self._trace.place} with other axes or directions")
+        count = len(operands) - attributes["num_scan_inputs"]
+        carried, scanned = list(operands[:count]), operands[count:]
+        rounds = []
+        for index in range(len(scanned[0].array)):
+            slices = [self._trace.record(exact.Move(), itemgetter(index), [each]) for each in scanned]
+            outputs = self._subgraph(node, "body", scope, [*carried, *slices])
+            carried = outputs[:count]
+            rounds.append(outputs[count:])
+        return [*carried, *self._stacked(rounds)]
+
+    def _stacked(self, rounds: Sequence[Sequence[Value]]) -> list[Value]:
+        """Gives one tensor for each value that every round of a loop has put out."""
+        if not rounds:
+            raise NoReference(f"there is no reference for {self._trace.place} without a single round")
+        columns = zip(*rounds, strict=True)
+        return [
+            self._trace.record(exact.Move(data=None), lambda *parts: np.stack(parts), each)
+            for each in columns
         ]
-        if len(carried) + len(stacked) < len(node.proto.output):
-            raise NoReference(f"there is no reference for {trace.place} without a single round")
-        return [*carried, *stacked]
 
 
 def _nodes_of(graph: onnx.GraphProto, opset: int) -> list[_Node]:
