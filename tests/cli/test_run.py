@@ -131,7 +131,9 @@ def test_narrow_accumulators_on_gpus(matgate, runner, failing):
 def test_known_faults_of_earlier_releases(matgate, version):
     run = matgate("run", "regressions", "-k", "32x32x24 or 12x20x9", "--iree", version, "--no-expectations")
     masked = ("fail", "compare") if version == "3.10.0" else PASS
-    assert list(run.outcomes.values()) == [PASS, masked, PASS, ("fail", "inputs")]
+    # These releases have no bindings for later Pythons, and only those can read an argument back.
+    overwritten = ("fail", "inputs") if sys.version_info < (3, 14) else ("skip", None)
+    assert list(run.outcomes.values()) == [PASS, masked, PASS, overwritten]
     assert run.results["iree"]["runtime"] == version
 
 

@@ -215,7 +215,8 @@ FAULTS = {
     "i16 accumulator": Fault(rounded("%new", YIELD, "i32", "i16"), "i8_i32"),
     "signed read as unsigned": Fault(replaced("arith.extsi", "arith.extui"), "i8_i32"),
     "unsigned read as signed": Fault(replaced("arith.extui", "arith.extsi"), "ui8_i8_i32"),
-    "swapped nibbles": Fault(swapped_nibbles, "i4_i8_i32"),
+    # Its shapes are static, since on some CPUs IREE cannot compile a masked load of 4-bit values.
+    "swapped nibbles": Fault(swapped_nibbles, "i4_i8_i32", case="{shape}-{types}-form_generic"),
     "wrong MX scale block": Fault(
         scales_one_block_early,
         "f8E4M3FN_f32",

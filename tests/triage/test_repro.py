@@ -93,7 +93,8 @@ def test_the_script_passes_a_right_result_and_fails_a_nan(case_id, cache, tmp_pa
     failure = Failure(run, CaseResult(id=case.id, outcome="fail", observed="fail", axes=case.stored))
     Script(failure, tmp_path, failure.recipe.flags, failing_inputs(failure), inline=True)
     assert ending(tmp_path) == "PASSED"
-    spoil = f"head -c {(tmp_path / 'result.bin').stat().st_size} /dev/zero | tr '\\000' '\\377' > result.bin"
+    [result] = tmp_path.glob("run.*/result.bin")
+    spoil = f"head -c {result.stat().st_size} /dev/zero | tr '\\000' '\\377' > result.bin"
     script = tmp_path / "repro.sh"
     script.write_text(script.read_text().replace("cat result.txt", spoil))
     assert ending(tmp_path) == "FAILED at compare"

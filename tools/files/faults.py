@@ -48,6 +48,16 @@ _OF_SUMS: dict[str, Fault] = {
     "loses one term": lambda right, x: right(_with(x, _middle(x), 0)),
     "loses its last terms": lambda right, x: right(_with(x, _LAST, 0)),
 }
+_OF_LAYER_NORMS: dict[str, Fault] = {
+    "has no epsilon": lambda right, x, scale, bias: right(x, scale, bias, 0),
+    "has no bias": lambda right, x, scale, bias: right(x, scale, bias * 0),
+    "keeps the mean": lambda right, x, scale, bias: _normed(
+        x, 0, x.var(-1, keepdim=True, correction=0), scale, bias
+    ),
+    "divides by one less": lambda right, x, scale, bias: _normed(
+        x, x.mean(-1, keepdim=True), x.var(-1, keepdim=True), scale, bias
+    ),
+}
 _OF_LAYERS: dict[str, dict[str, Fault]] = {
     "matmul": _OF_PRODUCTS,
     "conv": _OF_PRODUCTS,
@@ -85,14 +95,7 @@ _OF_LAYERS: dict[str, dict[str, Fault]] = {
         "uses powers of 2": lambda right, x: right(x * 0.6931),
         "takes the wrong axis": lambda right, x: x.softmax(-2),
     },
-    "layer_norm": {
-        "has no epsilon": lambda right, x, scale, bias: right(x, scale, bias, 0),
-        "has no bias": lambda right, x, scale, bias: right(x, scale, bias * 0),
-        "keeps the mean": lambda right, x, *ends: _normed(x, 0, x.var(-1, keepdim=True, correction=0), *ends),
-        "divides by one less": lambda right, x, *ends: _normed(
-            x, x.mean(-1, keepdim=True), x.var(-1, keepdim=True), *ends
-        ),
-    },
+    "layer_norm": _OF_LAYER_NORMS,
     "rms_norm": {
         "has no epsilon": lambda right, x, scale: right(x, scale, 0),
         "has no scale": lambda right, x, scale: right(x, 1),

@@ -24,7 +24,7 @@ _OLDEST_OPSET = 7  # ONNX Runtime takes no older one.
 def run_onnx_cases(keywords: str, every: int = 1) -> bool:
     """Says whether the owner never gives values that an opinion contradicts. It takes one case in `every`."""
     with warnings.catch_warnings(action="ignore"):
-        cases = [case for case in collect_testcases(None) if keywords in case.name]  # type: ignore[arg-type]
+        cases = [case for case in collect_testcases(None) if keywords in case.name]
         counts: Counter[str] = Counter()
         for case in filter(_has_plain_tensors, cases[::every]):
             assert case.model and case.data_sets

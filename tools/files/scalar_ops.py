@@ -88,8 +88,8 @@ def run_scalar_ops(keywords: str) -> bool:
         differs = is_defined & (distances(actual, expected) > tolerance)
         if not probe.target.is_integer:  # As in every comparison of matgate's, a subnormal may be flushed.
             differs &= ~((actual == 0) & (np.abs(expected) < smallest_normal(probe.target)))
-        counts["agree"] += np.count_nonzero(is_defined & ~differs)
-        counts["are poison"] += np.count_nonzero(~is_defined)
+        counts["agree"] += int(np.count_nonzero(is_defined & ~differs))
+        counts["are poison"] += int(np.count_nonzero(~is_defined))
         for place in np.flatnonzero(differs):
             operands = [each[place].item() for each in probe.operands]
             why = _explanation(probe, operands)

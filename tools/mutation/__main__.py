@@ -1,5 +1,6 @@
 """Plants seeded random faults in random cases, and counts those that the default data catches."""
 
+import multiprocessing
 import random
 import sys
 from collections import Counter
@@ -115,7 +116,8 @@ def try_on_iree(seed: int, count: int) -> Iterator[tuple[str, str | None]]:
 )
 @click.option("--seed", default=0, show_default=True)
 def main(mutants: int, sample: int, seed: int) -> None:
-    with ProcessPoolExecutor() as pool:
+    # A process that is started afresh cannot import a package's `__main__`.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
         trials = list(pool.map(partial(try_on_reference, seed), range(mutants), chunksize=50))
     through_iree = list(try_on_iree(seed, sample)) if sample else []
     if len(through_iree) < sample / 2:

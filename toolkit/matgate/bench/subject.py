@@ -58,16 +58,12 @@ class Subject:
         with locked(Path(tempfile.gettempdir(), f"matgate-timing-{driver}"), wait=True):
             yield
 
-    def groups_of(self, ids: list[str]) -> list[list[str]]:
-        """Those that are timed together, with their inputs all on the disk at once."""
-        return [ids] if self._has_sessions and ids else [[case_id] for case_id in ids]
-
     @contextmanager
-    def stand(self, inputs: InputFiles) -> Iterator[Stand]:
+    def stand(self, inputs: InputFiles, in_sessions: bool) -> Iterator[Stand]:
         runtime, settings = self.run.toolchain.runtime, self.run.settings
         assert runtime
         with ExitStack() as resources:
-            if self._has_sessions:
+            if in_sessions:
                 sessions = Sessions(
                     OpenRequest(runtime, self.device, settings.run_flags), settings.cores, resources
                 )
@@ -76,7 +72,7 @@ class Subject:
                 yield Stand(partial(self._timers, inputs, None))
 
     @property
-    def _has_sessions(self) -> bool:
+    def has_sessions(self) -> bool:
         runtime = self.run.toolchain.runtime
         return not self.on_cpu and bool(runtime and runtime.bindings)
 
@@ -108,9 +104,13 @@ def time_benchmarks(
     subjects: Sequence[Subject], ids: list[str], wants_more: Callable[[Series], bool]
 ) -> Iterator[tuple[str, Series]]:
     """Each must have been verified with all of them."""
-    for group in subjects[-1].groups_of(ids):
+    # Times can be compared only if they were taken in the same way.
+    in_sessions = all(subject.has_sessions for subject in subjects)
+    # A group is timed together, with its inputs all on the disk at once.
+    groups = [ids] if in_sessions and ids else [[case_id] for case_id in ids]
+    for group in groups:
         with ExitStack() as stack:
             stack.enter_context(subjects[-1].device_lock())
             inputs = InputFiles(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="matgate-"))))
-            stands = [stack.enter_context(subject.stand(inputs)) for subject in subjects]
+            stands = [stack.enter_context(subject.stand(inputs, in_sessions)) for subject in subjects]
             yield from time_in_rounds(stands, group, wants_more)

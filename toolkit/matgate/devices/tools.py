@@ -17,6 +17,7 @@ from matgate.processes import describe_exit, killed_from_outside
 
 _PRINTED_TENSOR = re.compile(r"^(?P<shape>(?:\d+x)*)(?P<element>\w+)=", re.MULTILINE)
 _PARSED_FLOATS = ("f16", "bf16", "f32", "f64")
+_NEEDS_BINDINGS = "That needs IREE's Python bindings, which releases before 3.11 have up to Python 3.13"
 _MOST_INLINE = 128
 _SMALLEST_INLINE = 2**-14  # Below it, f16 is subnormal.
 
@@ -93,7 +94,7 @@ class ToolDevice:
         self, module: Path, function: str, arguments: Sequence[Buffer], *, read_back: bool, scrub: bool
     ) -> Reply:
         if read_back:
-            raise Unsupported("iree-run-module cannot show its arguments after the call")
+            raise Unsupported(f"iree-run-module cannot show its arguments after the call. {_NEEDS_BINDINGS}")
         with tempfile.TemporaryDirectory(prefix="matgate-") as name:
             folder = Path(name)
             named = {f"argument{index}": argument for index, argument in enumerate(arguments)}
@@ -102,7 +103,7 @@ class ToolDevice:
             # The tool either prints results, with their shapes and types, or saves their bytes.
             printed = self._run([*call, "--output_max_element_count=1"], folder)
             if re.search(r"^result\[\d+\]: [if]\d+=", printed, re.MULTILINE):
-                raise Unsupported("iree-run-module cannot save a result that is a number")
+                raise Unsupported(f"iree-run-module cannot save a result that is a number. {_NEEDS_BINDINGS}")
             headers = list(_PRINTED_TENSOR.finditer(printed))
             if not headers:
                 raise ValueError(f"iree-run-module printed no tensor: {printed[:200]}")

@@ -58,7 +58,8 @@ def _observe(request: CheckRequest, device: Device, stopwatch: Stopwatch) -> Obs
             return check_file(request, request.built.file, device, stopwatch.in_iree)
         return CaseCheck(request, device, stopwatch.in_iree).run()
     except Unsupported as error:
-        return skipped(str(error))
+        # A file was asked for by name, so leaving it out must not look like success.
+        return errored(f"no verdict: {error}") if request.built.file else skipped(str(error))
     except IreeFailed as error:
         # The place in IREE's source changes from release to release, and hides the cause.
         message = re.sub(r"\S+\.(c|cc|h):\d+: ", "", str(error)).strip()

@@ -10,7 +10,7 @@ import sys
 import traceback
 from contextlib import ExitStack
 
-from matgate.models.job import Job, Refusal, work_out
+from matgate.models.job import ReferenceJob, Refusal, work_out
 from matgate.processes import Children, describe_exit
 from matgate.records.manifest import CarriedFile
 
@@ -33,7 +33,7 @@ class _Helper:
         )
 
 
-def run_job(job: Job) -> CarriedFile | Refusal:
+def run_job(job: ReferenceJob) -> CarriedFile | Refusal:
     try:
         helper = _idle.get_nowait()
     except queue.Empty:

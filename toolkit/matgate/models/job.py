@@ -15,7 +15,7 @@ from matgate.models.reading.attributes import Unreadable, ValueType
 from matgate.models.reading.reader import Argument
 from matgate.models.reading.syntax import parse_module
 from matgate.models.reading.tracer import Misfit
-from matgate.models.reference.calls import Call, CallOptions, Calls, Owner
+from matgate.models.reference.calls import CallOptions, Calls, Owner, ReferenceCall
 from matgate.models.reference.products import products_of
 from matgate.models.reference.tolerance import distances
 from matgate.models.reference.trace import NoReference, Unsuitable, require_room
@@ -26,7 +26,7 @@ Dialect = Literal["linalg", "onnx", "torch", "stablehlo"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class ReferenceJob:
     dialect: Dialect
     program: Path  # An ONNX model, or MLIR in the generic syntax.
     function: str
@@ -47,7 +47,7 @@ class Refusal(NamedTuple):
     line: int = 0
 
 
-def work_out(job: Job) -> CarriedFile | Refusal:
+def work_out(job: ReferenceJob) -> CarriedFile | Refusal:
     try:
         require_room(sum(math.prod(argument.shape) for argument in job.arguments))
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
@@ -64,7 +64,7 @@ def work_out(job: Job) -> CarriedFile | Refusal:
         return Refusal("its reference needs more memory than this machine has")
 
 
-def open_owner(job: Job) -> Owner:
+def open_owner(job: ReferenceJob) -> Owner:
     """Imports only the owner that is needed, since each takes seconds and may not be installed."""
     if job.program.suffix.lower() == ".onnx":
         from matgate.models.owners.onnx.loading import load_model
@@ -91,7 +91,7 @@ def open_owner(job: Job) -> Owner:
     return LinalgOwner(module, function.symbol, job.arguments, mutable)
 
 
-def _carried(job: Job, owner: Owner) -> CarriedFile:
+def _carried(job: ReferenceJob, owner: Owner) -> CarriedFile:
     calls = Calls(owner, job.arguments, job.options)
     carried: list[CarriedCall] = []
     for call in calls:
@@ -118,7 +118,7 @@ def _carried(job: Job, owner: Owner) -> CarriedFile:
     )
 
 
-def _stored(job: Job, call: Call) -> CarriedCall:
+def _stored(job: ReferenceJob, call: ReferenceCall) -> CarriedCall:
     data = job.data
     mutable = [job.arguments[number] for number, result in job.written.items() if result is None]
     types = [*job.result_types, *(ValueType(each.element, each.shape, is_tensor=True) for each in mutable)]

@@ -12,6 +12,7 @@ from matgate import processes
 from matgate.errors import InvalidFile, NoVerdict
 from matgate.models.reading.syntax import Module
 from matgate.packages.mishaps import machine_trouble
+from matgate.packages.sites import Component, has_bindings
 from matgate.packages.toolchain import PARSE_ONLY, Compiler
 from matgate.processes import describe_exit
 
@@ -100,12 +101,11 @@ class Lowering:
         """Where this compiler's Python package is: in a wheel or in a build. Else the installed one."""
         parents = self.compiler.executable.resolve().parents
         for folder in (*parents[3:4], *(parent / "compiler/bindings/python" for parent in parents[1:2])):
-            if (folder / "iree/compiler/tools/import_onnx").is_dir():
+            has_importer = (folder / "iree/compiler/tools/import_onnx").is_dir()
+            if has_importer and has_bindings(folder, Component.COMPILER):
                 return folder
         if not importlib.util.find_spec("iree") or not importlib.util.find_spec("iree.compiler"):
-            raise NoVerdict(
-                "this IREE has no ONNX importer. Build its Python bindings, or install iree-base-compiler"
-            )
+            raise NoVerdict("this IREE has no ONNX importer for this Python. Install iree-base-compiler")
         return self.scratch
 
 

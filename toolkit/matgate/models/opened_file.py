@@ -40,7 +40,7 @@ class OpenedFile:
     def __init__(self, case: FileCase, compiler: Compiler) -> None:
         self.case = case
         self.lowering = Lowering(compiler, scratch_folder())
-        # Not `cached_property`, which in Python 3.11 lets only one thread compute at a time.
+        # Not `cached_property`, which before Python 3.12 lets only one thread compute at a time.
         self._imported = cache(self.lowering.imported)
         self._outlined = cache(lambda mlir: parse_module(self.lowering.outline(mlir)))
 

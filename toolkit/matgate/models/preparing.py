@@ -1,6 +1,7 @@
 """This module decides where a file's reference comes from, and prepares the calls that check it."""
 
 import re
+import tempfile
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from matgate.families.files import FileCase
 from matgate.models.carried import DataFolder
 from matgate.models.expected import coarsest_rounding_unit, gross_tolerance, stated_tolerance
 from matgate.models.helper import run_job
-from matgate.models.job import Dialect, Job, Refusal
+from matgate.models.job import Dialect, ReferenceJob, Refusal
 from matgate.models.lowering import NotLowered, needs_frontend
 from matgate.models.opened_file import OpenedFile, compilable, open_file, scratch_folder
 from matgate.models.owners.extras import is_installed, missing_extra
@@ -97,7 +98,7 @@ class _Preparation:
         self._case = opened.case
         self._cache_folder = cache_folder
         self._dialect = "onnx" if opened.case.is_onnx else dialect_of(opened.outline)
-        self._job = Job(
+        self._job = ReferenceJob(
             dialect="linalg",
             program=opened.case.path.absolute(),
             function=opened.function.symbol,
@@ -184,12 +185,10 @@ class _Preparation:
             job = replace(job, arguments=arguments)
         if mlir is None:
             return run_job(job)
-        program = job.data.path / "program.mlir"
-        program.write_text(mlir, encoding="utf-8")
-        try:
+        with tempfile.TemporaryDirectory(prefix="matgate-") as folder:
+            program = Path(folder, "program.mlir")
+            program.write_text(mlir, encoding="utf-8")
             return run_job(replace(job, program=program))
-        finally:
-            program.unlink()
 
     def _without_a_reference(self, refusal: Refusal) -> CarriedFile:
         is_drawn = any(argument.values is None for argument in self._job.arguments)

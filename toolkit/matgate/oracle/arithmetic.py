@@ -104,4 +104,4 @@ def _rounding_error(values: Array, error: Array, element: Element) -> Array:
     bound = np.abs(values) * rounding_unit(element) + smallest_normal(element)
     # Where the right value fits the type, rounding moves a result no further than it was off already.
     fits = rounded_to(element, np.asarray(values)) == values
-    return np.where(fits, np.minimum(bound, error), bound)
+    return np.asarray(np.where(fits, np.minimum(bound, error), bound))

@@ -100,7 +100,7 @@ class Terms:
             growth = np.maximum(growth, self._biased_growth(magnitudes, element))
         sizes = rounding_unit(element) * (magnitudes + growth * np.abs(sums))
         sizes = sizes + np.minimum(magnitudes, smallest_normal(element) * self.count)  # Each may be flushed.
-        return np.where(self._are_exact(sums, magnitudes, element), 0, sizes)
+        return np.asarray(np.where(self._are_exact(sums, magnitudes, element), 0, sizes))
 
     def _biased_growth(self, magnitudes: Array, element: Element) -> Array:
         """Equal terms round the same way each time, and so do those that a long sum has outgrown."""
@@ -110,7 +110,7 @@ class Terms:
         distinct = math.prod(np.unique(each.flat[:_SAMPLE]).size for each in self.factors)
         squares = self.add_up(*map(np.square, self.factors))
         are_equal = np.square(magnitudes - np.abs(self.start)) > _NEARLY_ALL * self.used * squares
-        return np.where(are_equal, steepest, steepest / math.sqrt(distinct))
+        return np.asarray(np.where(are_equal, steepest, steepest / math.sqrt(distinct)))
 
     def _are_exact(self, sums: Array, magnitudes: Array, element: Element) -> Array:
         """So they are if all terms are multiples of a unit, and their sizes add up to few enough of those."""

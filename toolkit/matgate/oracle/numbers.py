@@ -47,7 +47,8 @@ def exponents(element: Element) -> Exponents:
 def convert(values: Array, target: type[np.generic]) -> Array:
     """`astype`, through a table where that is several times quicker."""
     if values.size > 4096 and values.dtype != target and values.dtype.name.startswith(_SLOW_TO_CONVERT):
-        return _table(values.dtype, np.dtype(target)).take(values.view(f"u{values.itemsize}"))
+        table = _table(values.dtype, np.dtype(target))
+        return np.asarray(table.take(values.view(f"u{values.itemsize}")))
     return values.astype(target, copy=False)
 
 

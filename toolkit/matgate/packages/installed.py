@@ -14,6 +14,9 @@ def find(parts: Components) -> Found:
     homes = {part: _site(part) for part in parts}
     compiler = _compiler(homes[Component.COMPILER]) if Component.COMPILER in homes else None
     runtime = sites.site_runtime(homes[Component.RUNTIME]) if Component.RUNTIME in homes else None
+    if runtime and not runtime.bindings:
+        site = homes[Component.RUNTIME]
+        raise NoVerdict(f"the IREE runtime in {site} has no native module for this Python")
     pins = {part: _pin(site, part) for part, site in homes.items()}
     from_source = [part for part, site in homes.items() if not sites.dist_info(site, part)]
 

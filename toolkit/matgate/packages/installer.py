@@ -5,6 +5,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from matgate.packages.messages import PackageMissing, without_credentials
 from matgate.packages.sites import Component, Components
 
 PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
+_LAST_PYTHON_OF_OLD_RELEASES = (3, 13)  # Since IREE 3.11, one wheel suits every later Python.
 # uv also finds "no solution" when it could not ask the index or read a wheel. That is no missing package.
 _OUT_OF_REACH = re.compile(
     r"network was disabled|could not be queried|\b40[13] |in the cache|invalid|lookups"
@@ -86,6 +88,18 @@ def _is_whole(site: Path, part: Component) -> bool:
 
 
 def _uv(action: str, *arguments: str | Path, stdin: str = "") -> str:
+    """Runs `uv pip`. If a release has no wheel for this Python, it takes an older one's, for its tools."""
+    try:
+        return _run_uv(action, *arguments, stdin=stdin)
+    except PackageMissing:
+        if sys.version_info[:2] > _LAST_PYTHON_OF_OLD_RELEASES:
+            older = "--python-version={}.{}".format(*_LAST_PYTHON_OF_OLD_RELEASES)
+            with suppress(PackageMissing):
+                return _run_uv(action, older, *arguments, stdin=stdin)
+        raise
+
+
+def _run_uv(action: str, *arguments: str | Path, stdin: str) -> str:
     from uv import find_uv_bin
 
     from matgate.packages.index_settings import uv_environment

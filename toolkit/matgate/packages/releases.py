@@ -19,11 +19,14 @@ def find(which: str, parts: Components, cache: Path) -> Found:
     if which.count(".") < 2:
         wanted = f"=={which}.*" if which else f">={OLDEST_RELEASE}"
         version = installer.newest_version(Component.COMPILER.package + wanted)
-    return sites.found_in(installer.obtain(cache, version, parts, partial(_install, version)), pin=version)
+    found = sites.found_in(installer.obtain(cache, version, parts, partial(_install, version)), pin=version)
+    if found.runtime and not found.runtime.bindings:
+        tell(f"IREE {version} has no bindings for this Python, so cases run through iree-run-module")
+    return found
 
 
 def list_releases(oldest: str = str(OLDEST_RELEASE), newest: str | None = None) -> list[str]:
-    """The compiler's releases that this Python can install, oldest first, both ends included."""
+    """The compiler's releases that can be installed here, oldest first, both ends included."""
     # uv cannot list versions. Stepping down through its answers keeps to the user's index settings.
     versions: list[str] = []
     below = f",<={newest}" if newest else ""

@@ -73,9 +73,10 @@ def is_development(*versions: str) -> bool:
     return any(parse_version(version).is_devrelease for version in versions)
 
 
-def has_bindings(site: Path) -> bool:
-    """Whether the runtime's native module is there, and was built for this Python."""
-    return any((site / RUNTIME_TOOLS / f"_runtime{suffix}").is_file() for suffix in EXTENSION_SUFFIXES)
+def has_bindings(site: Path, part: Component = Component.RUNTIME) -> bool:
+    """Whether a part's native module is there, and was built for this Python."""
+    module = f"{COMPILER_TOOLS}/_mlir" if part is Component.COMPILER else f"{RUNTIME_TOOLS}/_runtime"
+    return any((site / f"{module}{suffix}").is_file() for suffix in EXTENSION_SUFFIXES)
 
 
 def find_tool(name: str, *folders: Path) -> Path | None:
@@ -118,8 +119,6 @@ def native_runtime_files(site: Path) -> list[Path]:
 
 
 def site_runtime(site: Path) -> Runtime:
-    if not has_bindings(site):
-        raise NoVerdict(f"the IREE runtime in {site} has no native module for this Python")
     version, commit = release_in(site, Component.RUNTIME)
     if metadata := dist_info(site, Component.RUNTIME):
         content = _wheel_content(metadata, RUNTIME_TOOLS, "_runtime*")
@@ -129,7 +128,7 @@ def site_runtime(site: Path) -> Runtime:
         version=version,
         commit=commit,
         content=content,
-        bindings=site,
+        bindings=site if has_bindings(site) else None,
         run_module=find_tool("iree-run-module", site / RUNTIME_TOOLS),
         benchmark_module=find_tool("iree-benchmark-module", site / RUNTIME_TOOLS),
     )

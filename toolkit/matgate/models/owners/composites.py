@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -19,7 +18,7 @@ def reshaped(trace: Trace, value: Value, shape: Sequence[int]) -> Value:
 
 def mean(trace: Trace, value: Value, axes: Sequence[int], correction: float = 0) -> Value:
     """Gives the mean along these axes, which stay with a size of 1. `correction` is taken off the count."""
-    total = trace.record(Sum(factors=(0,)), partial(np.sum, axis=tuple(axes), keepdims=True), [value])
+    total = trace.record(Sum(factors=(0,)), lambda array: array.sum(tuple(axes), keepdims=True), [value])
     count = math.prod(value.array.shape[axis] for axis in axes) - correction
     return trace.record(Divide(), np.divide, [total, rounded_constant(trace, np.array(count), value.element)])
 

@@ -35,9 +35,9 @@ from matgate.models.reference.sums import Sum
 from matgate.models.reference.trace import (
     UNDEFINED,
     IntegerRange,
-    Kind,
     Poison,
     Step,
+    StepKind,
     Trace,
     Unsuitable,
     Value,
@@ -168,7 +168,7 @@ class _Recorder:
     def _reduction(self, step: Reduction) -> Value:
         element = step.result.element
         axes = tuple(axis for axis, dim in enumerate(step.operand.dims) if dim not in step.result.dims)
-        kind = Opaque() if not element.is_integer else Kind()
+        kind = Opaque() if not element.is_integer else StepKind()
         if step.op == "add":
             kind = _IntegerSum(factors=(0,), step=step) if element.is_integer else Sum(factors=(0,))
         elif step.op in (*_MAXIMA, *_MINIMA):
@@ -215,14 +215,14 @@ class _Recorder:
     def _cast(self, part: Cast, operand: Value) -> Value:
         element, source = part.element, part.operand.element
         if not element.is_integer:
-            return self._trace.record(rounding.Cast(), in_double, [operand], element)
-        kind: Kind = rounding.Whole(element.integer_limits)
+            return self._trace.record(rounding.Conversion(), in_double, [operand], element)
+        kind: StepKind = rounding.Whole(element.integer_limits)
         if source.is_integer:
             kind = exact.Elementwise(partial(broken_promises, "cast", part.flags, [source, element]))
         return self._trace.record(kind, partial(rounded_to, element), [operand])
 
 
-def _kind_of(part: Operation) -> Kind:
+def _kind_of(part: Operation) -> StepKind:
     op, operand = SCALAR_OPS[part.op], part.operands[-1].element
     if part.op == "select":
         return exact.Select()

@@ -12,7 +12,7 @@ import numpy as np
 from matgate.models.reading.reader import Argument
 from matgate.models.reference.domains import argument_behind, learn_roles, narrow, widest_domain
 from matgate.models.reference.exact import SKIPS_THE_LAST, Extreme
-from matgate.models.reference.sensitivity import Sensitivity, Site
+from matgate.models.reference.sensitivity import FaultSite, Sensitivity
 from matgate.models.reference.styles import ORDINARY, STYLES, WIDE, Spike, Style, Window, draw
 from matgate.models.reference.sums import LOST_TERM, Sum
 from matgate.models.reference.tolerance import measure_tolerances
@@ -46,7 +46,7 @@ class Owner(Protocol):
         """Records the program's steps on the trace's arguments, and gives its results."""
 
 
-class Call(NamedTuple):
+class ReferenceCall(NamedTuple):
     arguments: list[Array]
     results: list[Array]  # Floats are in f64.
     tolerances: list[Array]
@@ -109,7 +109,7 @@ class Calls:
         note = "An --input with a type and no values was zeros in one call, and drawn in the others."
         return [note] * spelt_as_zeros + self.sensitivity.notes
 
-    def __iter__(self) -> Iterator[Call]:
+    def __iter__(self) -> Iterator[ReferenceCall]:
         if not self.is_drawn:
             yield self._as_last_resort(*self._traced(ORDINARY))
             return
@@ -154,12 +154,12 @@ class Calls:
                     break
         return suiting
 
-    def _calls_with_zeros(self) -> Iterator[Call]:
+    def _calls_with_zeros(self) -> Iterator[ReferenceCall]:
         with suppress(Unsuitable):
             arrays, trace = self._traced(ORDINARY, with_zeros=True)
-            yield Call(arrays, [result.array for result in trace.results], measure_tolerances(trace))
+            yield ReferenceCall(arrays, [result.array for result in trace.results], measure_tolerances(trace))
 
-    def _calls_in_each_style(self) -> Iterator[Call]:
+    def _calls_in_each_style(self) -> Iterator[ReferenceCall]:
         start = self._seconds
         count = values = 0
         styles = self._distinct_styles()
@@ -179,7 +179,7 @@ class Calls:
             return list(STYLES)
         return list(dict.fromkeys(Style(integers=style.integers, mask=style.mask) for style in STYLES))
 
-    def _call(self, style: Style) -> Call | None:
+    def _call(self, style: Style) -> ReferenceCall | None:
         """Gives None if the program has no defined result for values of this style."""
         try:
             arrays, trace = self._traced(style)
@@ -192,29 +192,31 @@ class Calls:
         self._seconds += trace.seconds
         return None
 
-    def _as_last_resort(self, arrays: list[Array], trace: Trace) -> Call:
+    def _as_last_resort(self, arrays: list[Array], trace: Trace) -> ReferenceCall:
         """Keeps a call even if some of its elements have no tolerance. It can still show a wrong answer."""
         tolerances = measure_tolerances(trace)
         self._has_unchecked_elements = not all(np.isfinite(each).all() for each in tolerances)
         return self._kept(arrays, trace, tolerances, share=1)
 
-    def _kept(self, arrays: list[Array], trace: Trace, tolerances: list[Array], share: float) -> Call:
+    def _kept(
+        self, arrays: list[Array], trace: Trace, tolerances: list[Array], share: float
+    ) -> ReferenceCall:
         self.first_trace = self.first_trace or trace
         measured = trace.seconds
         self.sensitivity.try_faults(trace, tolerances, max(self._left_for_faults / 3, measured / 2), share)
         self._left_for_faults -= trace.seconds - measured
         self._seconds += measured
-        return Call(arrays, [result.array for result in trace.results], tolerances)
+        return ReferenceCall(arrays, [result.array for result in trace.results], tolerances)
 
-    def _sweeps(self) -> Iterator[Call]:
+    def _sweeps(self) -> Iterator[ReferenceCall]:
         """Gives further calls that aim at the faults which have survived. The sweeps take turns."""
         trace = self.first_trace
         sweeps = []
         for index, step in enumerate(trace.steps if trace else ()):
             if isinstance(step.kind, Sum) and trace:
-                sweeps.append(self._windows(Site(LOST_TERM, step.place, index), step, trace))
+                sweeps.append(self._windows(FaultSite(LOST_TERM, step.place, index), step, trace))
             if isinstance(step.kind, Extreme):
-                sweeps.append(self._spikes(Site(SKIPS_THE_LAST, step.place, index), step))
+                sweeps.append(self._spikes(FaultSite(SKIPS_THE_LAST, step.place, index), step))
         deadline = self._seconds + _FOR_SWEEPS
         tried: set[Style] = set()
         for style in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*sweeps))):
@@ -224,7 +226,7 @@ class Calls:
                 yield call
             tried.add(style)
 
-    def _windows(self, site: Site, step: Step, trace: Trace) -> Iterator[Style]:
+    def _windows(self, site: FaultSite, step: Step, trace: Trace) -> Iterator[Style]:
         """A term can hide in the tolerance of a long sum, so these calls leave most terms out."""
         assert isinstance(step.kind, Sum)
         factors = [argument_behind(step.operands[number], trace) for number in step.kind.factors]
@@ -243,7 +245,7 @@ class Calls:
             if self.sensitivity.was_noticed(site):
                 yield replace(exact, window=Window(drawn[0], count, turn))
 
-    def _spikes(self, site: Site, step: Step) -> Iterator[Style]:
+    def _spikes(self, site: FaultSite, step: Step) -> Iterator[Style]:
         """Only the winner of a long search shows, so these calls make one element after another win."""
         assert isinstance(step.kind, Extreme)
         length = step.kind.length(step)

@@ -8,7 +8,7 @@ import numpy as np
 
 from matgate.graphs.elements import BOOLEAN, Element
 from matgate.models.reference.exact import Bound, Compare, Elementwise
-from matgate.models.reference.rounding import Cast, Multiply
+from matgate.models.reference.rounding import Conversion, Multiply
 from matgate.models.reference.sums import Sum
 from matgate.models.reference.trace import IntegerRange, Step, Trace, Unsuitable, Value
 
@@ -122,7 +122,7 @@ def learn_roles(domains: dict[int, Domain], trace: Trace) -> bool:
 def argument_behind(value: Value, trace: Trace) -> int | None:
     """Gives the number of the argument that a value is, apart from moves and conversions."""
     value = value.before_moves
-    while value.step and isinstance(value.step.kind, Cast):
+    while value.step and isinstance(value.step.kind, Conversion):
         value = value.step.operands[0].before_moves
     return trace.arguments.index(value) if value.sources and not value.step else None
 

@@ -12,9 +12,9 @@ from matgate.models.reference.trace import (
     UNDEFINED,
     Fault,
     IntegerRange,
-    Kind,
     Poison,
     Step,
+    StepKind,
     Trace,
     Unsuitable,
     Value,
@@ -27,7 +27,7 @@ SKIPS_THE_LAST = "a maximum or minimum that skips its last element"
 
 
 @dataclass
-class Move(Kind):
+class Move(StepKind):
     """It rearranges the elements of the operands in `data`. The other operands are indices or sizes."""
 
     data: tuple[int, ...] | None = (0,)  # None stands for all operands.
@@ -45,7 +45,7 @@ class Move(Kind):
 
 
 @dataclass
-class Elementwise(Kind):
+class Elementwise(StepKind):
     """It is exact for each element, as negation and integer arithmetic are."""
 
     # It takes the step, and gives the poison that the step makes.
@@ -101,7 +101,7 @@ class Bound(Elementwise):
 
 
 @dataclass
-class Compare(Kind):
+class Compare(StepKind):
     """It compares or ranks floats, so a rounding before it can change its answer entirely."""
 
     is_elementwise: bool = True
@@ -124,7 +124,7 @@ class Compare(Kind):
 
 
 @dataclass
-class Extreme(Kind):
+class Extreme(StepKind):
     """It finds the largest or the smallest element along some axes, or in each window."""
 
     is_maximum: bool

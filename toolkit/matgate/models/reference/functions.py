@@ -15,7 +15,7 @@ from matgate.oracle.numbers import Array
 _UNSEEN_TERMS = 64  # An op whose steps are unknown may round like a sum of so many terms.
 
 
-class Accuracy(NamedTuple):
+class ErrorBound(NamedTuple):
     """The error of an approximation, in rounding units of f32, or of f64 for that type."""
 
     relative: float
@@ -24,28 +24,28 @@ class Accuracy(NamedTuple):
 
 # A tolerance is at least twice the noise. `nox -s accuracy` measures IREE's functions against these.
 ACCURACIES = {
-    "sqrt": Accuracy(2),
-    "rsqrt": Accuracy(2),
-    "exp": Accuracy(2),
-    "exp2": Accuracy(2),
-    "expm1": Accuracy(2),
-    "log": Accuracy(2),
-    "log2": Accuracy(2),
-    "log1p": Accuracy(2),
-    "tanh": Accuracy(3),
-    "erf": Accuracy(3),
-    "sin": Accuracy(2, absolute=2),
-    "cos": Accuracy(2, absolute=2),
-    "atan": Accuracy(32),
-    "power": Accuracy(48),
+    "sqrt": ErrorBound(2),
+    "rsqrt": ErrorBound(2),
+    "exp": ErrorBound(2),
+    "exp2": ErrorBound(2),
+    "expm1": ErrorBound(2),
+    "log": ErrorBound(2),
+    "log2": ErrorBound(2),
+    "log1p": ErrorBound(2),
+    "tanh": ErrorBound(3),
+    "erf": ErrorBound(3),
+    "sin": ErrorBound(2, absolute=2),
+    "cos": ErrorBound(2, absolute=2),
+    "atan": ErrorBound(32),
+    "power": ErrorBound(48),
 }
 
 
 @dataclass
-class Function(Rounding):
+class MathFunction(Rounding):
     """It is a function such as exp, whose operand is rounded as well, since it is first scaled."""
 
-    accuracy: Accuracy = Accuracy(4)  # noqa: RUF009
+    accuracy: ErrorBound = ErrorBound(4)  # noqa: RUF009
 
     def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
         if not wants_finite or not step.result.element:
@@ -70,7 +70,7 @@ class Function(Rounding):
 
 
 @dataclass
-class Activation(Function):
+class Activation(MathFunction):
     """It is a function such as GELU, which a frontend builds from others, with terms that may cancel."""
 
     largest_operand: float = math.inf  # Beyond this, a step within it could overflow.
@@ -93,7 +93,7 @@ class Activation(Function):
 
 
 @dataclass
-class Opaque(Function):
+class Opaque(MathFunction):
     """It is any other op on floats. Its operands get noise, and its result gets that of a short sum."""
 
     terms: int = 0  # If it is known to round like a longer sum, so many.
@@ -119,5 +119,5 @@ class Opaque(Function):
         return super().with_noise(step, operands, noise)
 
 
-def function_named(name: str) -> Function:
-    return Function(ACCURACIES[name])
+def function_named(name: str) -> MathFunction:
+    return MathFunction(ACCURACIES[name])

@@ -10,7 +10,7 @@ import numpy as np
 from matgate.graphs.elements import F32, F64, Element
 from matgate.models.reference.exact import Compare, Elementwise
 from matgate.models.reference.noise import Noise, deviation, rounding_of
-from matgate.models.reference.trace import Fault, Kind, Poison, Step, Trace, Value, largest_of
+from matgate.models.reference.trace import Fault, Poison, Step, StepKind, Trace, Value, largest_of
 from matgate.oracle.exactness import PartialSums, fits
 from matgate.oracle.numbers import Array, in_double
 
@@ -21,7 +21,7 @@ _LARGEST_PUSH = 1 / 32
 
 
 @dataclass
-class Rounding(Kind):
+class Rounding(StepKind):
     """Its result gets noise, except where the result is exact and no noise has reached it."""
 
     is_elementwise = True
@@ -116,7 +116,7 @@ class Divide(Rounding):
 
 
 @dataclass
-class Cast(Rounding):
+class Conversion(Rounding):
     """It converts to a float type. A compiler may skip that rounding if more arithmetic follows."""
 
     def prepare(self, step: Step, trace: Trace) -> bool:
@@ -133,7 +133,7 @@ class Cast(Rounding):
 
 
 @dataclass
-class Whole(Kind):
+class Whole(StepKind):
     """It turns a float into a whole number, so a rounding before it can move its result by 1."""
 
     is_elementwise = True
@@ -159,12 +159,12 @@ class Whole(Kind):
 
 def converted(trace: Trace, value: Value, element: Element) -> Value:
     """Records a conversion to a float type, unless the value has that type."""
-    return value if value.element is element else trace.record(Cast(), in_double, [value], element)
+    return value if value.element is element else trace.record(Conversion(), in_double, [value], element)
 
 
 def to_integer(trace: Trace, value: Value, target: np.dtype[Any]) -> Value:
     """Records a conversion to an integer or a truth value. A float is rounded towards zero, and must fit."""
-    kind: Kind = Elementwise()
+    kind: StepKind = Elementwise()
     if value.element:
         kind = Compare() if target.kind == "b" else Whole((np.iinfo(target).min, np.iinfo(target).max))
     return trace.record(kind, lambda array: array.astype(target), [value])
@@ -181,7 +181,7 @@ def literal(trace: Trace, array: Array, element: Element | None) -> Value:
 def rounded_constant(trace: Trace, array: Array, element: Element | None) -> Value:
     """Adds a number that is written with more digits than the float type that it is used in."""
     exact = Value(np.asarray(array, np.float64), F64)
-    return trace.record(Cast(), in_double, [exact], element)
+    return trace.record(Conversion(), in_double, [exact], element)
 
 
 def _rounding_as_start(step: Step, element: Element) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matgate.models.reference.exact import Extreme
-from matgate.models.reference.functions import Function
+from matgate.models.reference.functions import MathFunction
 from matgate.models.reference.rounding import Add
 from matgate.models.reference.sums import LOST_TERM
 from matgate.models.reference.tolerance import distances, within_range
@@ -22,7 +22,7 @@ _SLIGHTLY_LARGER = 1.125
 _MOST_NAMED = 3
 
 
-class Site(NamedTuple):
+class FaultSite(NamedTuple):
     """A planted fault and where it is. It is the same in every call that takes the same path."""
 
     fault: str
@@ -40,8 +40,8 @@ class _Findings:
 
 class Sensitivity:
     def __init__(self) -> None:
-        self._findings: dict[Site, _Findings] = {}
-        self._untried: set[Site] = set()
+        self._findings: dict[FaultSite, _Findings] = {}
+        self._untried: set[FaultSite] = set()
         # For each result, the range in which a constant would have passed every call so far.
         self._passing_constants: dict[int, tuple[Array, Array]] = {}
         self._sources: dict[int, frozenset[int]] = {}  # The arguments that each result depends on.
@@ -71,11 +71,11 @@ class Sensitivity:
             else:
                 findings.is_harmful = True
 
-    def is_open(self, site: Site) -> bool:
+    def is_open(self, site: FaultSite) -> bool:
         """Says whether a fault was tried, and could still hide somewhere."""
         return site in self._findings and self._findings[site].reached < 1
 
-    def was_noticed(self, site: Site) -> bool:
+    def was_noticed(self, site: FaultSite) -> bool:
         return site in self._findings and self._findings[site].reached > 0
 
     @property
@@ -130,11 +130,11 @@ class Sensitivity:
             self._passing_constants[number] = low, high
             self._sources[number] = result.sources
             if result.element and result.sources:
-                site = Site("values that are an eighth too large", f"result {number + 1}", -1)
+                site = FaultSite("values that are an eighth too large", f"result {number + 1}", -1)
                 findings = self._findings.setdefault(site, _Findings())
                 findings.reached += _is_refused(values * _SLIGHTLY_LARGER, result, tolerance)
 
-    def _open_faults(self, trace: Trace) -> list[tuple[Site, Value, Fault]]:
+    def _open_faults(self, trace: Trace) -> list[tuple[FaultSite, Value, Fault]]:
         """Gives those that are least like the ones tried so far first, since the time may run out."""
         turns: Counter[str] = Counter()
         ranked = []
@@ -149,7 +149,7 @@ class Sensitivity:
         return [entry[1:] for entry in ranked]
 
 
-def _faults_of(trace: Trace) -> Iterator[tuple[Site, Value, Fault]]:
+def _faults_of(trace: Trace) -> Iterator[tuple[FaultSite, Value, Fault]]:
     used = frozenset[int]().union(*(result.sources for result in trace.results))
     for number in sorted(used):
         argument = trace.arguments[number]
@@ -157,16 +157,16 @@ def _faults_of(trace: Trace) -> Iterator[tuple[Site, Value, Fault]]:
         is_mask = not argument.element or np.isin(argument.array.flat[:64], (0, 1)).all()
         fault = Fault("an ignored argument", partial(np.full_like, argument.array, is_mask))
         if argument.array.size:
-            yield Site(fault.name, f"argument {number + 1}", -1), argument, fault
+            yield FaultSite(fault.name, f"argument {number + 1}", -1), argument, fault
     for index, step in enumerate(trace.steps):
         for fault in step.kind.faults(step) if step.result.sources else ():
-            yield Site(fault.name, step.place, index), step.result, fault
+            yield FaultSite(fault.name, step.place, index), step.result, fault
 
 
 def _as_stored(step: Step, operands: list[Array]) -> Array:
     """Some faults show only because a function's result leaves its type's range."""
     result = step.recomputed(operands)
-    return within_range(result, step.result.element) if isinstance(step.kind, Function) else result
+    return within_range(result, step.result.element) if isinstance(step.kind, MathFunction) else result
 
 
 def _is_refused(wrong: Array, result: Value, tolerance: Array) -> bool:

@@ -81,7 +81,7 @@ class Fault(NamedTuple):
     wrong_result: Callable[[], Array]
 
 
-class Kind:
+class StepKind:
     """A kind of step says how it rounds and how it could be miscompiled. This base class is exact."""
 
     only_moves = False
@@ -111,7 +111,7 @@ class Kind:
 @dataclass(eq=False)
 class Step:
     place: str  # Such as "MatMul at line 3".
-    kind: Kind
+    kind: StepKind
     compute: Compute  # Takes an array for each operand.
     operands: Sequence[Value]
     result: Value
@@ -189,7 +189,7 @@ class Trace:
 
     def record(
         self,
-        kind: Kind | Callable[[Array], Kind],
+        kind: StepKind | Callable[[Array], StepKind],
         compute: Compute,
         operands: Sequence[Value],
         element: Element | None = None,
@@ -200,7 +200,7 @@ class Trace:
         """
         sources = frozenset[int]().union(*(operand.sources for operand in operands))
         array = self._computed(compute, operands, sources)
-        kind = kind if isinstance(kind, Kind) else kind(array)
+        kind = kind if isinstance(kind, StepKind) else kind(array)
         if array.dtype.kind == "c":
             raise NoReference(f"{self.place} gives complex numbers")
         result = Value(array, None, sources)

@@ -40,7 +40,9 @@ class DenseSide:
 
     def _pool(self, stream: Stream, units: Array, length: int) -> Array:
         if self.part.tensor.element.kind == "complex":
-            return self._real_pool(stream, units, length) + 1j * self._real_pool(stream, units, length)
+            real = self._real_pool(stream, units, length)
+            imaginary = self._real_pool(stream, units, length)
+            return np.asarray(real + 1j * imaginary)
         return self._real_pool(stream, units, length)
 
     def _real_pool(self, stream: Stream, units: Array, length: int) -> Array:

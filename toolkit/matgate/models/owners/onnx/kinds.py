@@ -10,7 +10,7 @@ from matgate.models.owners.onnx.rewriting import attributes_of
 from matgate.models.reference import exact, rounding
 from matgate.models.reference.functions import Activation, Opaque, function_named
 from matgate.models.reference.sums import Sum
-from matgate.models.reference.trace import Kind, Value
+from matgate.models.reference.trace import StepKind, Value
 
 _MOVES = {
     *(
@@ -51,7 +51,7 @@ _RESAMPLING = {"Resize", "Upsample"}
 NOT_EXPANDED = {*_ACTIVATIONS, *_THROUGH_EXP, *_COMPARISONS, *_MOVES, "Relu"}
 
 
-def kind_of(node: onnx.NodeProto, operands: Sequence[Value], result: np.ndarray, units: float) -> Kind:
+def kind_of(node: onnx.NodeProto, operands: Sequence[Value], result: np.ndarray, units: float) -> StepKind:
     """`operands` leaves out the inputs that the node omits. `units` is for a sum that is computed in f32."""
     op, attributes = node.op_type, attributes_of(node)
     if op in _MOVES or (op in _RESAMPLING and attributes.get("mode", b"nearest") == b"nearest"):
@@ -87,15 +87,15 @@ def reduced_axes(node: onnx.NodeProto, operands: Sequence[Value]) -> tuple[int, 
     return tuple(axis % rank for axis in axes)
 
 
-def _on_integers(op: str) -> Kind:
+def _on_integers(op: str) -> StepKind:
     if op in ("Div", "Mod"):
         return exact.Elementwise(exact.integer_division)
     if op == "BitShift":
         return exact.Elementwise(exact.shift)
-    return exact.Elementwise() if op in _EXACT | _COMPARISONS | _ARITHMETIC.keys() else Kind()
+    return exact.Elementwise() if op in _EXACT | _COMPARISONS | _ARITHMETIC.keys() else StepKind()
 
 
-def _on_floats(op: str, result: np.ndarray) -> Kind:
+def _on_floats(op: str, result: np.ndarray) -> StepKind:
     if op in _EXACT:
         return exact.Elementwise()
     if op in _COMPARISONS:

@@ -8,7 +8,7 @@ from matgate.models.reading.syntax import Op
 from matgate.models.reference import exact, rounding
 from matgate.models.reference.functions import ACCURACIES, Activation, Opaque, function_named
 from matgate.models.reference.sums import Sum
-from matgate.models.reference.trace import Kind, Value
+from matgate.models.reference.trace import StepKind, Value
 from matgate.oracle.numbers import Array
 
 _MOVES = {
@@ -34,7 +34,7 @@ def short_name(op: Op) -> str:
     return op.name.partition(".")[2].removeprefix("broadcast_" if op.name.startswith("chlo.") else "")
 
 
-def kind_of(op: Op, operands: Sequence[Value], result: Array) -> Kind:
+def kind_of(op: Op, operands: Sequence[Value], result: Array) -> StepKind:
     name = short_name(op)
     if name in _MOVES:
         return exact.Move()
@@ -62,7 +62,7 @@ def combiner_of(op: Op) -> str:
     return "several" if ops[1:] else "".join(map(short_name, ops))
 
 
-def _with_region(op: Op, result: Array) -> Kind:
+def _with_region(op: Op, result: Array) -> StepKind:
     name, combiner = short_name(op), combiner_of(op)
     if name == "scatter" and not combiner and len(op.results) == 1:
         return exact.Move(data=(0, 2))
@@ -75,10 +75,10 @@ def _with_region(op: Op, result: Array) -> Kind:
         is_unstable = name == "sort" and op.attributes.get("is_stable") != "true"
         return exact.Compare(is_elementwise=False, ties_are_free=is_unstable)
     inner = {short_name(each) for each in op.walk()}
-    return Opaque() if inner & {*_ARITHMETIC, *_FUNCTIONS} else Kind()
+    return Opaque() if inner & {*_ARITHMETIC, *_FUNCTIONS} else StepKind()
 
 
-def _on_floats(name: str, result: Array) -> Kind:
+def _on_floats(name: str, result: Array) -> StepKind:
     if name in _EXACT:
         return exact.Elementwise()
     if name in ("compare", "sign", "is_finite"):
@@ -93,4 +93,4 @@ def _on_floats(name: str, result: Array) -> Kind:
         return function_named(_FUNCTIONS[name])
     if name in _ACTIVATIONS | _THROUGH_EXP:
         return Activation(largest_operand=_LARGEST_EXPONENT if name in _THROUGH_EXP else math.inf)
-    return Kind() if name == "top_k" else Opaque()
+    return StepKind() if name == "top_k" else Opaque()

@@ -7,7 +7,7 @@ from typing import Any
 from matgate.models.reference import exact, rounding
 from matgate.models.reference.functions import ACCURACIES, Activation, Opaque, function_named
 from matgate.models.reference.sums import Sum
-from matgate.models.reference.trace import Kind, Value
+from matgate.models.reference.trace import StepKind, Value
 from matgate.oracle.numbers import Array
 
 _MOVES = {
@@ -99,7 +99,7 @@ SIMPLE_OPS = {
 }
 
 
-def kind_of(name: str, operands: Sequence[Value], named: Mapping[str, Any], result: Array) -> Kind:
+def kind_of(name: str, operands: Sequence[Value], named: Mapping[str, Any], result: Array) -> StepKind:
     """`operands` are the op's tensors, and `named` has all its arguments by their names."""
     if name in _MOVES:
         return exact.Move()
@@ -128,21 +128,21 @@ def reduced_axes(operand: Value, named: Mapping[str, Any]) -> tuple[int, ...]:
     return tuple(dim % rank for dim in dims) if rank else ()
 
 
-def _on_integers(name: str, operands: Sequence[Value]) -> Kind:
+def _on_integers(name: str, operands: Sequence[Value]) -> StepKind:
     if name in (*_OF_INTEGERS, "div") and len(operands) == 2:
         return exact.Elementwise(exact.integer_division)
     if name in _SHIFTS and len(operands) == 2:
         return exact.Elementwise(exact.shift)
-    return exact.Elementwise() if name in (*_EXACT, *_COMPARISONS, *ARITHMETIC) else Kind()
+    return exact.Elementwise() if name in (*_EXACT, *_COMPARISONS, *ARITHMETIC) else StepKind()
 
 
-def _on_floats(name: str, operands: Sequence[Value], named: Mapping[str, Any], result: Array) -> Kind:
+def _on_floats(name: str, operands: Sequence[Value], named: Mapping[str, Any], result: Array) -> StepKind:
     if name in _EXACT:
         return exact.Elementwise()
     if name in _COMPARISONS:
         return exact.Compare()
     if name in _SORTS and result.dtype.kind == "f":
-        return Kind()
+        return StepKind()
     if result.dtype.kind != "f":
         return exact.Compare(is_elementwise=False, ties_are_free=name in _SORTS and not named.get("stable"))
     if name in _WHOLE:

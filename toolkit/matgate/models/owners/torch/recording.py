@@ -17,7 +17,7 @@ from matgate.models.owners import composites
 from matgate.models.owners.torch.kinds import ARITHMETIC, SCATTERS, SIMPLE_OPS, kind_of, reduced_axes
 from matgate.models.reference import exact, rounding
 from matgate.models.reference.functions import Opaque
-from matgate.models.reference.trace import UNDEFINED, Kind, NoReference, Poison, Trace, Unsuitable, Value
+from matgate.models.reference.trace import UNDEFINED, NoReference, Poison, StepKind, Trace, Unsuitable, Value
 from matgate.oracle.numbers import Array, rounded_to
 
 _CONVERSIONS = {"_to_copy", "convert_element_type"}
@@ -99,7 +99,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             return args[0]
         return tree_map(self.tensor_of, result)
 
-    def record_whole(self, op: Any, named: dict[str, Any], kind: Callable[[Array], Kind]) -> Any:
+    def record_whole(self, op: Any, named: dict[str, Any], kind: Callable[[Array], StepKind]) -> Any:
         """Records one step for each tensor that the op gives."""
         leaves, structure = tree_flatten(named)
         operands = [leaf for leaf in leaves if isinstance(leaf, Value)]
@@ -238,7 +238,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             raise Unsuitable(f"{self._trace.place} writes twice to one place", sources, wants_distinct=True)
 
 
-def _unknown_kind(result: Array) -> Kind:
+def _unknown_kind(result: Array) -> StepKind:
     return Opaque() if result.dtype.kind == "f" else exact.Compare(is_elementwise=False)
 
 
