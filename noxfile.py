@@ -133,12 +133,19 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", "--numprocesses=auto", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
-# With pip, which takes a local wheel of torch where it is configured with one.
-@nox.session(venv_backend="venv")
+@nox.session
 def owners(session: nox.Session) -> None:
-    """Check how matgate reads each frontend's ops against ONNX, torch and StableHLO themselves."""
+    """Run the tests that need PyTorch and JAX: of the frontends' ops, and of verdicts on their files."""
     install_project(session, "test", "owners")
-    session.run("pytest", "--numprocesses=auto", "tests/mlir/owners.py", *session.posargs)
+    tests = "tests/mlir/owners.py", "tests/models/owners.py"
+    session.run("pytest", "--numprocesses=auto", *tests, *session.posargs)
+
+
+@nox.session
+def files(session: nox.Session) -> None:
+    """Measure how far verdicts on files can be trusted: -- TOOL, or -- --help"""
+    install_project(session, "test", "owners")
+    session.run("python", "-m", "files", *session.posargs, env={"PYTHONPATH": "tools"})
 
 
 @nox.session

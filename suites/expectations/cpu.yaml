@@ -17,14 +17,14 @@ rules:
     iree: ">=3.12"
     reason: Data tiling leaves out part of a batch matmul between transposes.
     answers:
-      einsum-2x2x3x4-f32_f32-equation_kal_nka_nla-dialect_torch-avx2: c1f23c4abb9a
+      einsum-2x2x3x4-f32_f32-equation_kal_nka_nla-dialect_torch-avx2: 3819b0a2e972
   - match: {steps: stridedslice, variants: vmvx_uk}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: VMVX with microkernels ignores the stride of a slice.
     answers:
-      1x1x2-f32_f32-right_stridedslice2-vmvx_uk: ba8ffe119840
+      1x1x2-f32_f32-right_stridedslice2-vmvx_uk: 1f0209c4427c
   - match: {variants: vmvx_uk, types: f32_f32, k: ">64"}
     stage: compare
     message: wrong values
@@ -206,15 +206,15 @@ rules:
     iree: ">=3.12"
     reason: Winograd drops the accumulator.
     answers:
-      conv-2x13x11x5x7-f32_f32-init_acc-winograd: bd3f530a34a3
-      conv-2x13x11x5x7-f32_f32-layout_nchw-init_acc-winograd: 4fd88dee8791
+      conv-2x13x11x5x7-f32_f32-init_acc-winograd: d90b2f1e547e
+      conv-2x13x11x5x7-f32_f32-layout_nchw-init_acc-winograd: a99776655e87
   - match: {op: attention, dynamic: [dynamic, d], form: named, dialect: [linalg, torch]}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: A dynamic head size is tiled, and each tile gets a softmax of its own.
     answers:
-      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: [e21b1bc947fd, 8c4902991c97]
+      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: b57dc1863760
   - match: {op: attention, shapes: 2x2x17x33x16, dynamic: [dynamic, d], form: named, dialect: linalg}
     stage: compare
     message: wrong values
@@ -222,16 +222,16 @@ rules:
     cpu_features: not avx512f
     reason: A dynamic head size is tiled, by 8 without AVX-512, and each tile gets a softmax of its own.
     answers:
-      attention-2x2x17x33x16-f32_f32-scale_0.5-dynamic: 563591a99203
-      attention-2x2x17x33x16-f32_f32-scale_0.5-dynamic_d: 147e237da349
+      attention-2x2x17x33x16-f32_f32-scale_0.5-dynamic: 805b5c5a83c7
+      attention-2x2x17x33x16-f32_f32-scale_0.5-dynamic_d: 731ab7380d70
   - match: {op: attention, mask: inline}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: Dropping a dimension of size 1 does not renumber the indices in attention's region.
     answers:
-      attention-1x2x4x4x4-f32_f32-mask_inline-scale_0.5: 436326c5d6df
-      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: [7b3c03cebc94, 3110f5b8f523]
+      attention-1x2x4x4x4-f32_f32-mask_inline-scale_0.5: afdda47af120
+      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: 3863f3e88829
   - match: {op: attention, shapes: 2x2x4x4x4, mask: inline}
     stage: compile
     message: expected dim .* to be lower than the number of loops

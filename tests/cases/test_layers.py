@@ -31,6 +31,14 @@ def test_a_runner_needs_to_extend_nothing_and_can_lack_types(matgate, write):
     assert list(run.outcomes.values()) == [("pass", None), ("skip", None)]
 
 
+def test_a_runner_can_skip_a_case_and_says_why(matgate, write):
+    write("mine/runners/racy.yaml", "extends: cpu\nskips: {3x3x3-f32_f32: it races}")
+    write("mine/runners/mended.yaml", "extends: racy\nskips: {}")
+    [case] = matgate("run", "3x3x3-f32_f32", "--suites=mine", "--runner=racy").cases.values()
+    assert (case["outcome"], case["message"]) == ("skip", "it races")
+    assert matgate("run", "3x3x3-f32_f32", "--suites=mine", "--runner=mended").code == 0
+
+
 def test_expect_copies_only_the_inherited_rule_that_has_to_change(matgate, write, tmp_path):
     write("mine/runners/unsplit.yaml", "extends: cpu\nvariants: {split_k: {}}")
     running = "run", KNOWN_FAULT, "--suites=mine", "--runner=unsplit"

@@ -125,6 +125,7 @@ def test_a_shipped_rule_excuses_its_own_wrong_answer_and_no_other(matgate, tmp_p
 def test_shipped_rules_name_their_wrong_values(label):
     rules = read_rules(SuitesFolder(), label)
     assert [rule.line for rule in rules if rule.stage == "compare" and not rule.answers] == []
+    assert "any" not in [answer for rule in rules for known in rule.answers.values() for answer in known]
 
 
 def test_an_older_release_is_told_of_a_rule_for_later_ones(matgate):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from matgate.bench.yardstick import as_matrix_product, library
+from matgate.bench.yardstick import library
 from matgate.cases.folder import SuitesFolder
 from matgate.cases.selection import load_cases
 from matgate.families.table import parse_id
@@ -89,7 +89,7 @@ def test_these_cases_have_every_op_that_is_written():
 
 def test_torch_times_a_product_in_its_own_types_and_layout():
     products = [
-        as_matrix_product(parse_id(case_id).program().graph.contractions[0])
+        parse_id(case_id).program().graph.contractions[0].as_matrix_product
         for case_id in ("32x64x128-f32_f32-layout_nt", "32x64x128-i8_i32-layout_tn", "32x64x128-i4_i32")
     ]
     assert [product.transposed for product in products] == [(False, True), (True, False), (False, False)]

@@ -11,7 +11,7 @@ from matgate.packages.resolve import resolve
 from matgate.packages.toolchain import PARSE_ONLY
 from support.builds import lay_out_build
 from support.faults import BREAKS_DYNAMIC_M, ROUNDS_F32
-from support.programs import DYNAMIC, MATMUL, STABLEHLO, SUMMING_UP, TWO_LAYERS
+from support.programs import DYNAMIC, MATMUL, STABLEHLO, SUMMING_UP, TOSA, TWO_LAYERS
 
 WRONG = f"--flag={ROUNDS_F32}"
 SIZES = ["--input", "7x9", "--input", "9x3xf32", "--input", "0.5"]
@@ -53,13 +53,10 @@ def test_equal_terms_may_round_the_same_way_each_time(matgate, write):
     assert done.code == 0, done.output
 
 
-def test_a_frontends_own_lowering_proves_nothing(matgate, write):
-    file = write("bug.mlir", STABLEHLO)
-    unsure = matgate("run", file)
-    assert (unsure.code, "--reference" in unsure.stdout) == (3, True)
-    assert matgate("run", file, WRONG).code == 1
-    trusting = matgate("run", file, "--reference", "installed")
-    assert (trusting.code, "lowers it" in trusting.stdout) == (0, True)
+def test_a_missing_extra_is_named_with_its_command(matgate, write, tmp_path):
+    write("hidden/sitecustomize.py", "import sys; sys.modules['jax'] = None")
+    done = matgate("run", write("bug.mlir", STABLEHLO), env={"PYTHONPATH": str(tmp_path / "hidden")})
+    assert (done.code, "pip install '.[stablehlo]'" in done.stdout) == (3, True), done.output
 
 
 def test_expected_values_are_the_reference(matgate, write, tmp_path):
@@ -142,5 +139,5 @@ def test_a_failure_to_compile_needs_no_reference_and_no_sizes(matgate, write):
 
 def test_bisect_trusts_the_good_packages_frontend(matgate, write, tmp_path):
     bad = lay_out_build(tmp_path / "build", before_compiling=f'set -- "$@" {ROUNDS_F32}')
-    done = matgate("bisect", write("bug.mlir", STABLEHLO), "--good=installed", f"--bad={bad}", "--to=release")
+    done = matgate("bisect", write("bug.mlir", TOSA), "--good=installed", f"--bad={bad}", "--to=release")
     assert (done.code, "(--good): pass" in done.stdout, "fails at compare" in done.stdout) == (0, True, True)

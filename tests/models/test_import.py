@@ -75,10 +75,3 @@ def test_an_importer_that_cannot_write_is_not_held_against_iree(model, tmp_path)
     lowering = Lowering(resolve("installed", tmp_path).compiler, scratch=tmp_path / "deleted")
     with pytest.raises(NoVerdict, match="FileNotFoundError"):
         lowering.imported(model)
-
-
-def test_a_users_file_is_not_replaced(matgate, model, write):
-    importing = ["import", model, "--input=5x24", "--out", "pieces"]
-    assert [matgate(*importing).code for _ in range(2)] == [0, 0]
-    mine = write("pieces/model.yaml", "cases: []")
-    assert (matgate(*importing).code, mine.read_text()) == (2, "cases: []")

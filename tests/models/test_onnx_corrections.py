@@ -3,23 +3,21 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
 
-from matgate.models.owners.onnx.loading import evaluate
+from matgate.graphs.elements import ELEMENTS
+from matgate.models.owners.onnx.owner import OnnxOwner
+from matgate.models.reference.trace import Trace
+from support.functions import save_op
 
 ONE = np.float32(1)
 ZERO = np.uint8(0)
 
 
-def save_op(path, op, argument, constants, result_type=onnx.TensorProto.UINT8):
-    """One node, whose result has the shape of its argument."""
-    initializers = [numpy_helper.from_array(np.array(each), f"c{at}") for at, each in enumerate(constants)]
-    node = helper.make_node(op, ["x", *(each.name for each in initializers)], ["y"])
-    inputs = [helper.make_tensor_value_info("x", onnx.TensorProto.UINT8, argument.shape)]
-    outputs = [helper.make_tensor_value_info("y", result_type, argument.shape)]
-    graph = helper.make_graph([node], op, inputs, outputs, initializers)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
-    return path
+def evaluate(path, argument):
+    trace = Trace(is_drawn=False)
+    trace.argument(argument, ELEMENTS["ui8"])
+    [result] = OnnxOwner(onnx.load(path)).run(trace)
+    return result.array
 
 
 def halving_convolution(path, image):
@@ -30,7 +28,7 @@ def halving_convolution(path, image):
 @pytest.mark.parametrize("shape", [(1, 1, 4), (1, 1, 2, 2), (1, 1, 1, 2, 2)])
 def test_a_convolution_rounds_before_it_adds_the_zero_point(tmp_path, shape):
     image = np.array([1, 3, 4, 255], np.uint8).reshape(shape)
-    [result] = evaluate(halving_convolution(tmp_path / "conv.onnx", image), [image])
+    result = evaluate(halving_convolution(tmp_path / "conv.onnx", image), image)
     assert result.ravel().tolist() == [201, 203, 203, 255]
 
 
@@ -44,9 +42,9 @@ def test_a_vector_of_the_left_side_has_a_value_for_each_row(tmp_path):
     identity = np.eye(2, dtype=np.uint8)
     zeros = np.array([1, 2], np.uint8)
     scales = np.array([1, 3], np.float32)
-    integer = save_op(tmp_path / "a.onnx", "MatMulInteger", lhs, [identity, zeros], onnx.TensorProto.INT32)
+    integer = save_op(tmp_path / "a.onnx", "MatMulInteger", lhs, [identity, zeros], result=np.int32(lhs))
     linear = save_op(
         tmp_path / "b.onnx", "QLinearMatMul", lhs, [scales, zeros, identity, ONE, ZERO, ONE, ZERO]
     )
-    assert evaluate(integer, [lhs])[0].tolist() == [[9, 9], [8, 8]]
-    assert evaluate(linear, [lhs])[0].tolist() == [[9, 9], [24, 24]]
+    assert evaluate(integer, lhs).tolist() == [[9, 9], [8, 8]]
+    assert evaluate(linear, lhs).tolist() == [[9, 9], [24, 24]]

@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 
 from matgate.models.lowering import Lowering
+from matgate.models.owners.linalg import LinalgOwner
 from matgate.models.reading.arguments import parse_arguments, signature_of
-from matgate.models.reading.attributes import Unreadable
-from matgate.models.reading.reader import Reader
 from matgate.models.reading.syntax import parse_module
-from matgate.oracle.evaluator import Evaluator
-from matgate.oracle.inputs import Inputs
+from matgate.models.reference.trace import Trace, Unsuitable
 from matgate.packages.resolve import resolve
 
 X = np.arange(-5.0, 7.0).reshape(3, 4)
@@ -32,9 +30,10 @@ def evaluate(cache, tmp_path):
             }}""")
         module = parse_module(Lowering(resolve("installed", cache).compiler, tmp_path).generic(path))
         arguments = parse_arguments(signature_of(module.functions["f"])[0], [f"3x4={X.tolist()}"])
-        reading = Reader(module).read("f", arguments)
-        [result] = reading.graph.results
-        return Evaluator(Inputs(reading.graph, reading.given)).everything()[result.name]
+        trace = Trace(is_drawn=False)
+        trace.argument(arguments[0].values, arguments[0].element)
+        trace.finish(LinalgOwner(module, "f", arguments, written=[]).run(trace))
+        return trace.results[0].array
 
     return run
 
@@ -105,5 +104,5 @@ def test_an_op_means_what_numpy_says(evaluate, body, expected):
 
 
 def test_a_result_that_nothing_wrote_has_no_reference(evaluate):
-    with pytest.raises(Unreadable, match="never written"):
+    with pytest.raises(Unsuitable, match="never written"):
         evaluate("%r = tensor.insert_slice %x into %empty[0, 0] [3, 4] [1, 1] : !x into !r", (4, 4))

@@ -110,6 +110,7 @@ def swapped_nibbles(text):
         "%four = arith.constant 4 : i8 %up = arith.shli %x, %four : i8 %down = arith.shrui %x, %four : i8"
     )
     swap = each_element("%bad", "%lhs_carrier", "i8", rotate, "%y = arith.ori %up, %down : i8")
+    swap = swap.replace("tensor<?x?xi8>", re.search(r"%lhs_carrier: (tensor<.*?>)", text)[1])
     return before_use("%lhs_carrier", "%lhs = ", swap)(text)
 
 

@@ -28,3 +28,18 @@ def lay_out_build(folder, before_compiling="", before_running=""):
         (tools / name).write_text(f"#!/bin/sh\n{script}\n")
         (tools / name).chmod(0o755)
     return folder
+
+
+def miscompiling(folder):
+    """A compiler that drops each line with `// right` at its end, and takes each `// wrong: ` for code.
+
+    Like a real fault, that shows only once it lowers a file, and not when it parses one.
+    """
+    script = f"""
+        case "$*" in *--iree-hal-target-device*|*--compile-to=input*)
+            mlir=$(printf '%s\\n' "$mlir" | sed '/[/][/] right$/d; s|// wrong: ||')
+        esac
+        shift
+        set -- "$(mktemp --suffix=.mlir --tmpdir={shlex.quote(str(folder))})" "$@"
+    """
+    return lay_out_build(folder, before_compiling=script)

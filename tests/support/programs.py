@@ -50,6 +50,13 @@ func.func @main(%a: tensor<3x5xf32>, %b: tensor<5x2xf32>) -> tensor<3x2xf32> {
   return %sum : tensor<3x2xf32>
 }
 """
+TOSA = """
+func.func @main(%a: tensor<1x3x5xf32>, %b: tensor<1x5x2xf32>) -> tensor<1x3x2xf32> {
+  %zero = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>
+  %sum = tosa.matmul %a, %b, %zero, %zero : (tensor<1x3x5xf32>, tensor<1x5x2xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<1x3x2xf32>
+  return %sum : tensor<1x3x2xf32>
+}
+"""
 SUMMING_UP = """
 func.func @running(%a: tensor<4xi32>) -> tensor<4xi32> {
   %empty = tensor.empty() : tensor<4xi32>

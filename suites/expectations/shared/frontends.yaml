@@ -30,17 +30,17 @@ rules:
     iree: ">=3.12"
     reason: QLinearConv with a scale for each filter adds its bias without scaling it.
     answers:
-      conv-2x9x8x4x8-ui8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 3028549c570e
-      conv-2x9x8x4x8-ui8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 498e7f3ca37d
-      conv-2x9x8x4x8-ui8_i8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 3867674bc741
-      conv-2x9x8x4x8-ui8_i8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: c5a5e979d5ff
+      conv-2x9x8x4x8-ui8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: cafaa0e7371c
+      conv-2x9x8x4x8-ui8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: c6450583250a
+      conv-2x9x8x4x8-ui8_i8_i32-padding_1-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 5f21c09a8743
+      conv-2x9x8x4x8-ui8_i8_i32-padding_1-groups_depthwise-layout_nchw-init_bias-scales_tensor_channel-zeropoints_tensor_none-after_quantize-dialect_onnx: 5d02f07fd773
   - match: {dialect: onnx, op: batch_matmul, zeropoints: tensor, steps: quantize}
     stage: compare
     message: wrong values
     iree: ">=3.12"
     reason: QLinearMatMul with a batch ignores its zero points.
     answers:
-      batch_matmul-2x3x4-ui8_i32-batch_2-scales_tensor-zeropoints_tensor-after_quantize-dialect_onnx: 7d3361a59341
+      batch_matmul-2x3x4-ui8_i32-batch_2-scales_tensor-zeropoints_tensor-after_quantize-dialect_onnx: 8c777c1c2e54
 
   # Failures to compile.
   - match: {dialect: torch, op: conv, kernel: [2, 1x4, 2x3x1], padding: same, stride: 1, dilation: 1, form: named}

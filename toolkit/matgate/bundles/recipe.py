@@ -74,6 +74,8 @@ class Recipe:
         return None
 
     def _why_unwritable(self) -> str | None:
+        if self.case.id in self._runner.skips:
+            return self._runner.skips[self.case.id]
         if self.variant.schedule and not self.variant.schedule.at(self._version):
             return f"variant {self.case.variant} has no schedule for IREE {self._version}"
         types = {tensor.element.name for tensor in self.program.graph.tensors}

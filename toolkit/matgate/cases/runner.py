@@ -12,7 +12,7 @@ from matgate.cases.flags import parse_flag
 from matgate.cases.yaml_file import Node, each, read_yaml
 from matgate.errors import choose, unknown_name
 from matgate.families.case import DEFAULT_VARIANT
-from matgate.families.table import parse_variant
+from matgate.families.table import parse_id, parse_variant
 from matgate.families.types import TYPES_AXIS
 from matgate.graphs.elements import ELEMENTS
 from matgate.records.manifest import Hardware
@@ -27,6 +27,7 @@ _KEYS = (
     "flags",
     "rounding_units",
     "lacks",
+    "skips",
     "launcher",
     "variants",
     *_NUMBERS,
@@ -64,6 +65,7 @@ class Runner:
     variants: dict[str, Variant]
     rounding_units: dict[str, int]  # By types: the allowance that `exact` data gets.
     lacks: tuple[str, ...] = ()  # Element types. A case with one of them is skipped.
+    skips: dict[str, str] = field(default_factory=dict)  # By case id: why the case is skipped.
     launcher: tuple[str, ...] = ()  # An emulator, which runs the runtime of another architecture.
     benchmark_repeat: int = 1  # The most dispatches in one timed call, to hide a GPU's launch cost.
     compile_timeout: int = 120  # Seconds, for one function.
@@ -99,6 +101,7 @@ def read_runner(path: Path, find: FindFile) -> Runner:
         variants={DEFAULT_VARIANT: Variant()} | variants,
         rounding_units=_read_rounding_units(layers),
         lacks=tuple(node.parse(_parse_element) for node in each(last, "lacks")),
+        skips=_read_skips(last["skips"]) if "skips" in last else {},
         launcher=last["launcher"].parse(parse_launcher) if "launcher" in last else (),
         benchmark_repeat=number("benchmark_repeat", Runner.benchmark_repeat),
         compile_timeout=number("compile_timeout", Runner.compile_timeout),
@@ -127,6 +130,13 @@ def parse_launcher(text: str) -> tuple[str, ...]:
 def _parse_element(text: str) -> str:
     by_lowercase = {name.lower(): name for name in ELEMENTS}
     return by_lowercase[choose("type", by_lowercase, text)]
+
+
+def _read_skips(node: Node) -> dict[str, str]:
+    return {
+        Node(reason.path, reason.key_line, case_id).parse(parse_id).id: reason.text()
+        for case_id, reason in node.mapping().items()
+    }
 
 
 def _read_hardware(layers: list[dict[str, Node]]) -> Hardware:

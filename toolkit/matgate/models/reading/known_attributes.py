@@ -49,13 +49,11 @@ _KNOWN = {
 
 def require_known(op: Op) -> None:
     """Raises `Unreadable` for an attribute or a type that the reader would otherwise overlook."""
-    known = _KNOWN.get(op.name) or _KNOWN.get(op.name.partition(".")[0])
-    if known is None:  # The op itself will be refused, unless it has no attributes.
-        known = set()
+    known = _KNOWN.get(op.name) or _KNOWN.get(op.name.partition(".")[0], set())
     # MLIR lets any pass drop an attribute whose name starts with a dialect, so it cannot carry meaning.
     unknown = [name for name in op.attributes if name not in known | _HINTS and "." not in name]
     if unknown:
-        raise Unreadable(f"this op with the attribute {unknown[0]}")
+        raise Unreadable(f"this op with the attribute {unknown[0]}" if known else "this op")
     if integers(op.attributes.get("roundingmode", "0")) != [0]:
         raise Unreadable("a rounding other than to nearest")
     for kind in filter(has_encoding, (*op.operand_types, *op.result_types)):

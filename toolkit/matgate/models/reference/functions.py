@@ -22,7 +22,7 @@ class ErrorBound(NamedTuple):
     absolute: float = 0
 
 
-# A tolerance is at least twice the noise. `nox -s accuracy` measures IREE's functions against these.
+# A tolerance is at least twice the noise. `nox -s files -- scalar-ops` compares IREE's errors with these.
 ACCURACIES = {
     "sqrt": ErrorBound(2),
     "rsqrt": ErrorBound(2),

@@ -12,7 +12,7 @@ from matgate.models.reference.exact import Compare, Elementwise
 from matgate.models.reference.noise import Noise, deviation, rounding_of
 from matgate.models.reference.trace import Fault, Poison, Step, StepKind, Trace, Value, largest_of
 from matgate.oracle.exactness import PartialSums, fits
-from matgate.oracle.numbers import Array, in_double
+from matgate.oracle.numbers import Array, in_double, rounded_to
 
 _SAMPLE = 256  # So many elements show whether it is worth looking for exact ones.
 # A value is pushed towards a whole number by so many times its noise, but by no more than so much.
@@ -182,6 +182,17 @@ def rounded_constant(trace: Trace, array: Array, element: Element | None) -> Val
     """Adds a number that is written with more digits than the float type that it is used in."""
     exact = Value(np.asarray(array, np.float64), F64)
     return trace.record(Conversion(), in_double, [exact], element)
+
+
+def threshold(trace: Trace, number: float, element: Element) -> Value:
+    """Adds a number that floats are compared with. A compiler may round it to their type, or widen them."""
+    stored = trace.constant(rounded_to(element, np.array(number)), element)
+    return stored if stored.array == number else trace.record(_Inexact(), np.copy, [stored])
+
+
+class _Inexact(Rounding):
+    def exact_elements(self, step: Step, element: Element) -> Array:
+        return np.asarray(False)
 
 
 def _rounding_as_start(step: Step, element: Element) -> Array:

@@ -17,6 +17,7 @@ from matgate.records.manifest import MatrixProduct
 
 LOST_TERM = "a sum that loses a term"
 _SAMPLE = 1024  # So many values of a factor show how many different ones it has.
+_CORNER = 64  # Equal neighbours are looked for among so many elements along each axis.
 _SEARCHED = 16_384  # A term to lose is looked for among so many elements.
 # With the margin of a tolerance, this covers the furthest that partial sums stray in 10^8 sums.
 _PARTIAL_SUMS = 0.5
@@ -137,6 +138,9 @@ class Sum(Accumulation):
         usual = np.sqrt(counts) * _PARTIAL_SUMS
         if different_terms < _SAMPLE:
             usual = np.maximum(usual, steepest / math.sqrt(different_terms))
+        # Many equal terms round alike even among others, as the exponentials of zeros do.
+        share_of_equals = math.prod(_share_of_equals(step.arrays[number]) for number in self.factors)
+        usual = np.maximum(usual, steepest * share_of_equals / 2)
         return np.where(are_equal | are_outgrown | are_mostly_tiny, np.maximum(steepest, usual), usual)
 
     def _without_a_term(self, step: Step) -> Array:
@@ -157,6 +161,16 @@ class Sum(Accumulation):
             shortened = np.rint(np.ldexp(fractions, _F16.precision))
             operands[number] = np.asarray(np.ldexp(shortened, exponents - _F16.precision))
         return step.recomputed(operands)
+
+
+def _share_of_equals(factor: Array) -> float:
+    """Estimates how many of a line's values are one and the same, by how often neighbours are equal."""
+    corner = factor[(slice(_CORNER),) * factor.ndim]
+    rates = []
+    for axis in np.flatnonzero(np.greater(corner.shape, 1)):
+        lines = np.moveaxis(corner, axis, 0)
+        rates.append(np.mean((lines[1:] == lines[:-1]) & (lines[1:] != 0)))
+    return math.sqrt(max(rates, default=0))
 
 
 def _share_in_use(factor: Array) -> float:

@@ -34,6 +34,7 @@ _LIKE = {
     "new_empty",
 }
 _LIKE |= {"fill", "zero"}
+_COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 _NOT_DECOMPOSED = {*SIMPLE_OPS, *_CONVERSIONS, *_STATISTICS, *_LIKE, "where", "clamp"}
 
 
@@ -137,6 +138,11 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             return self._statistics(name, operands[0], named)
         if name in ARITHMETIC and any(each.element for each in operands) and not named.get("rounding_mode"):
             return self._arithmetic(name, named)
+        if name in _COMPARISONS and isinstance(named.get("other"), float) and operands[0].element:
+            threshold = rounding.threshold(trace, named["other"], operands[0].element)
+            return trace.record(
+                exact.Compare(), partial(_on_arrays, getattr(torch, name)), [operands[0], threshold]
+            )
         # A number such as the bound of a clamp takes the type of the tensor that it meets.
         element = next((each.element for each in operands if each.element), self._element)
         named = {
