@@ -44,7 +44,7 @@ def generic_module(text: str) -> Module:
     """Parses within this process, which is quicker than starting the compiler."""
     ir = importlib.import_module("iree.compiler.ir")
     module = ir.Module.parse(text, ir.Context())
-    return parse_module(module.operation.get_asm(print_generic_op_form=True))
+    return parse_module(module.operation.get_asm(print_generic_op_form=True, use_local_scope=True))
 
 
 def _outcome(case: Case) -> str:

@@ -141,7 +141,8 @@ class Sum(Accumulation):
         # Many equal terms round alike even among others, as the exponentials of zeros do.
         share_of_equals = math.prod(_share_of_equals(step.arrays[number]) for number in self.factors)
         usual = np.maximum(usual, steepest * share_of_equals / 2)
-        return np.where(are_equal | are_outgrown | are_mostly_tiny, np.maximum(steepest, usual), usual)
+        go_one_way = are_equal | are_outgrown | are_mostly_tiny
+        return np.asarray(np.where(go_one_way, np.maximum(steepest, usual), usual))
 
     def _without_a_term(self, step: Step) -> Array:
         """It loses a smallish element of the sparser factor, which is sure to meet some of the other."""
