@@ -96,6 +96,8 @@ def _outcome(
     differing = [
         name for name, values in given.items() if not all(map(_agrees, trace.results, tolerances, values))
     ]
+    if differing == ["its expected values"] and all(map(_is_rounded, trace.results, given[differing[0]])):
+        return "agrees with expected values that have only four decimals", ""
     if differing:
         return "differs", " and ".join(differing)
     return f"agrees with {' and '.join(given)}" if given else "has no other opinion", ""
@@ -119,6 +121,11 @@ def _agrees(value: Value, tolerance: Array, other: Array) -> bool:
     scale = np.abs(ours).max(initial=0, where=np.isfinite(ours))
     slack = max(2 * rounding_unit(value.element), _SLACK) * scale + _SLACK / 100
     return bool(np.all(distances(ours, in_double(other)) <= tolerance + slack))
+
+
+def _is_rounded(value: Value, expected: Array) -> bool:
+    has_few_decimals = np.allclose(expected, in_double(expected).round(4), rtol=1e-6, atol=0)
+    return has_few_decimals and np.allclose(value.array, expected, rtol=0, atol=2e-4)
 
 
 def _are_close(first: Array, second: Array) -> bool:

@@ -16,7 +16,7 @@ from matgate.models.owners.onnx.loading import element_of
 from matgate.models.owners.onnx.rewriting import attributes_of
 from matgate.models.reference import exact, rounding
 from matgate.models.reference.sums import Sum
-from matgate.models.reference.trace import NoReference, Trace, Value
+from matgate.models.reference.trace import NoReference, Trace, Unsuitable, Value, largest_of
 from matgate.oracle.numbers import Array
 
 # It takes the inputs that the node has, and gives None for a form of the op that it does not cover.
@@ -31,6 +31,9 @@ def _cast(trace: Trace, node: onnx.NodeProto, operands: Sequence[Value]) -> Valu
         data_type = attributes_of(node)["to"]
         element, target = element_of(data_type), helper.tensor_dtype_to_np_dtype(data_type)
     if element and not element.is_integer:
+        if element.bits <= 8 and (np.abs(source.array) > largest_of(element)).any():
+            reason = f"{trace.place} gets a number beyond its type's range, and opsets differ on those"
+            raise Unsuitable(reason, source.sources, blames_floats=True)
         return rounding.converted(trace, source, element)
     if target.kind not in "iub":
         raise NoReference(f"there is no reference for {trace.place}, which gives {target}")
