@@ -22,6 +22,8 @@ from matgate.oracle.numbers import Array
 DIALECTS = ("linalg", "onnx", "torch", "stablehlo")
 TYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 
+jax.config.update("jax_embedded_constants_max_bytes", 2**30)  # Or else weights would become arguments.
+
 
 @dataclass(frozen=True)
 class Export:

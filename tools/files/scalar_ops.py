@@ -117,7 +117,7 @@ def _explanation(probe: Probe, operands: list[float]) -> str:
     ):
         return "differ, because IREE's powf has no special cases for 0, infinity, NaN or a range's ends"
     if probe.text.startswith(("math.sin", "math.cos")) and not is_ordinary:
-        return "differ, because IREE's sin and cos overflow beyond 1e38"
+        return "differ, because IREE's sin and cos overflow for huge operands"
     return ""
 
 

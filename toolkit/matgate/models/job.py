@@ -109,6 +109,7 @@ def _carried(job: ReferenceJob, owner: Owner) -> CarriedFile:
         calls=carried,
         repetitions=job.options.repeat,
         timed_call=min(calls.first_ordinary, len(carried) - 1),
+        # In the order of `_stored`, which puts torch's mutable tensors first.
         written=sorted(job.written, key=lambda number: job.written[number] is not None),
         doubt=doubt,
         notes=calls.notes,

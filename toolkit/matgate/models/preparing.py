@@ -45,7 +45,10 @@ class PreparedFile:
 def prepare(
     case: FileCase, compiler: Compiler, cache_folder: Path, allowance: int = 0, repeat: int = 1
 ) -> PreparedFile:
-    """Raises `InvalidFile`. `allowance` is the runner's rounding units."""
+    """Works out a file's calls, with their right results and tolerances. It can raise `InvalidFile`.
+
+    `allowance` is the further error that the runner allows each sum of products, in rounding units.
+    """
     opened, data = open_file(case, compiler), DataFolder(scratch_folder())
     if problem := compilable(case, compiler).problem:
         return PreparedFile(CarriedFile(problem=problem), data)
@@ -99,7 +102,7 @@ class _Preparation:
         self._cache_folder = cache_folder
         self._dialect = "onnx" if opened.case.is_onnx else dialect_of(opened.outline)
         self._job = ReferenceJob(
-            dialect="linalg",
+            dialect="linalg",  # `_run` sets the dialect of each attempt.
             program=opened.case.path.absolute(),
             function=opened.function.symbol,
             arguments=opened.arguments,
@@ -111,6 +114,10 @@ class _Preparation:
         )
 
     def carried(self) -> CarriedFile:
+        """Tries the dialect's owner, then an IREE's lowering of the file, and then --expected alone.
+
+        The answer has a `problem` if nothing can be run, and a `doubt` if it can fail but must not pass.
+        """
         answer = self._by_the_owner()
         if isinstance(answer, Refusal) and answer.blames == "sizes":
             with self._opened.blaming_the_file():
@@ -150,30 +157,29 @@ class _Preparation:
         answer = self._run(dialect, text)
         return answer if isinstance(answer, Refusal) else structs.replace(answer, source=_SOURCES[dialect])
 
-    def _by_a_lowering(self, owners: Refusal) -> CarriedFile | Refusal:
+    def _by_a_lowering(self, owners_refusal: Refusal) -> CarriedFile | Refusal:
         """Falls back on matgate's reading of the linalg that an IREE lowers the file to."""
         tested = compiler = self._opened.lowering.compiler
         if "reference" in self._case.axes:
             compiler = resolve(self._case["reference"], self._cache_folder, runtime=False).compiler or tested
         is_trusted = compiler.content != tested.content or self._case.is_bisected
         if self._job.expected and not is_trusted:  # Its lowering could widen its own tolerance.
-            return owners
+            return owners_refusal
         try:
             answer = self._run("linalg", open_file(self._case, compiler).linalg())
         except NotLowered as reason:
             answer = Refusal(str(reason))
         if isinstance(answer, Refusal):
-            return Refusal(
-                f"{owners.reason}. IREE {compiler.version}'s lowering gives none either: {answer.reason}"
-            )
+            second_reason = f"IREE {compiler.version}'s lowering gives none either: {answer.reason}"
+            return Refusal(f"{owners_refusal.reason}. {second_reason}")
         if is_trusted:
             return structs.replace(answer, source=f"the file as IREE {compiler.version} lowers it")
         another = (
             "another IREE than the tested one" if "reference" in self._case.axes else "an IREE that you trust"
         )
         doubt = (
-            f"{owners.reason}. The result agrees with this IREE's own lowering of the file, but that would"
-            f" repeat a fault in its frontend. You can also name {another} with --reference,"
+            f"{owners_refusal.reason}. The result agrees with this IREE's own lowering of the file, but that"
+            f" would repeat a fault in its frontend. You can also name {another} with --reference,"
             " or give --expected"
         )
         return structs.replace(answer, doubt=doubt)

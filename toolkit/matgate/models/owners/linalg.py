@@ -110,7 +110,7 @@ class _IntegerSum(Sum):
 
     step: Contraction | Reduction | None = None
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         assert self.step
         return wrapping_sums(self.step.flags, self.step.result.element, partial(_in_doubles, self.step), step)
 

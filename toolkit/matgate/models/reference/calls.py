@@ -20,9 +20,9 @@ from matgate.models.reference.trace import Step, Trace, Unsuitable, Value
 from matgate.oracle.data.stream import Stream
 from matgate.oracle.numbers import Array
 
-# Budgets, in the rough seconds that a trace counts.
+# Budgets, in estimated seconds. A clock would give other calls on another machine.
 _FOR_STYLES = 4.0
-_FOR_FAULTS = 2.0  # Each call may spend a third of what is left, or half as long as it took itself.
+_FOR_FAULTS = 2.0  # Each call may spend a third of what is left, or half its own cost if that is more.
 _FOR_SWEEPS = 3.0
 _FOR_THE_FEWEST_CALLS = 60.0
 _FEWEST_CALLS = 3
@@ -133,7 +133,7 @@ class Calls:
             array = argument.values
             if number in self._domains and not (with_zeros and argument.starts_as_zeros):
                 array = draw(self._domains[number], number, argument.shape, style, self._stream)
-                trace.seconds += _SECONDS_PER_BYTE * array.nbytes
+                trace.estimated_seconds += _SECONDS_PER_BYTE * array.nbytes
             arrays.append(argument.values_or_zeros() if array is None else array)
             trace.argument(arrays[-1], argument.element)
         self._latest_trace = trace
@@ -184,12 +184,12 @@ class Calls:
         try:
             arrays, trace = self._traced(style)
         except Unsuitable:
-            self._seconds += self._latest_trace.seconds
+            self._seconds += self._latest_trace.estimated_seconds
             return None
         tolerances = measure_tolerances(trace)
         if all(np.isfinite(each).all() for each in tolerances):
             return self._kept(arrays, trace, tolerances, style.share_of_terms)
-        self._seconds += trace.seconds
+        self._seconds += trace.estimated_seconds
         return None
 
     def _as_last_resort(self, arrays: list[Array], trace: Trace) -> ReferenceCall:
@@ -202,9 +202,9 @@ class Calls:
         self, arrays: list[Array], trace: Trace, tolerances: list[Array], share: float
     ) -> ReferenceCall:
         self.first_trace = self.first_trace or trace
-        measured = trace.seconds
+        measured = trace.estimated_seconds
         self.sensitivity.try_faults(trace, tolerances, max(self._left_for_faults / 3, measured / 2), share)
-        self._left_for_faults -= trace.seconds - measured
+        self._left_for_faults -= trace.estimated_seconds - measured
         self._seconds += measured
         return ReferenceCall(arrays, [result.array for result in trace.results], tolerances)
 

@@ -52,7 +52,7 @@ class Elementwise(StepKind):
     rule: Callable[[Step], Poison | None] | None = None
     is_elementwise = True
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         return self.rule(step) if self.rule else None
 
 

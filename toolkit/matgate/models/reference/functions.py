@@ -47,7 +47,7 @@ class MathFunction(Rounding):
 
     accuracy: ErrorBound = ErrorBound(4)  # noqa: RUF009
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         if not wants_finite or not step.result.element:
             return None
         marks = np.asarray(~(np.abs(step.result.array) <= largest_of(step.result.element)))
@@ -75,14 +75,14 @@ class Activation(MathFunction):
 
     largest_operand: float = math.inf  # Beyond this, a step within it could overflow.
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         element = step.result.element
         if wants_finite and element and self.largest_operand < math.inf:
             limit = min(self.largest_operand, math.log(largest_of(element)) / 2)
             marks = np.asarray(np.abs(step.arrays[0]) > limit)
             if poison := step.poison_where(marks, "could overflow on the way", blames_floats=True):
                 return poison
-        return super().spoilt(step, wants_finite)
+        return super().poison_made(step, wants_finite)
 
     def noise_sizes(self, step: Step, element: Element) -> Array:
         largest_term = np.maximum(np.abs(step.arrays[0]), 1).clip(max=16)

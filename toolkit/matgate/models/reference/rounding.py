@@ -28,7 +28,7 @@ class Rounding(StepKind):
     sizes: Array = field(init=False, repr=False)  # Of the noise, for each element.
     is_exact: Array = field(init=False, repr=False)
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         """Masks overflow towards minus infinity on purpose, so that alone is allowed."""
         if not wants_finite or not step.result.element:
             return None
@@ -99,11 +99,11 @@ class Multiply(Rounding):
 class Divide(Rounding):
     """It divides, which compilers may do by multiplying with a rounded reciprocal."""
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         if wants_finite and (by_zero := np.asarray(step.arrays[-1] == 0)).any():
             poison = step.poison_where(by_zero, "divides by zero", blames_floats=True)
             return poison and poison._replace(levels=np.broadcast_to(poison.levels, step.result.array.shape))
-        return super().spoilt(step, wants_finite)
+        return super().poison_made(step, wants_finite)
 
     def noise_sizes(self, step: Step, element: Element) -> Array:
         return rounding_of(step.result.array, element, 1.5)
@@ -139,7 +139,7 @@ class Whole(StepKind):
     is_elementwise = True
     limits: tuple[int, int] | None = None  # Of the integer type that the result must fit.
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         if not self.limits:
             return None
         values = step.arrays[0]

@@ -32,9 +32,9 @@ class FaultSite(NamedTuple):
 
 @dataclass
 class _Findings:
-    reached: float = 0  # The share of its terms in the calls that noticed it.
-    is_harmless: bool = False  # It has changed its step and yet no result, as in a softmax's maximum.
-    is_harmful: bool = False  # It has changed a result, perhaps only within the tolerance.
+    reached: float = 0  # 1 or more once it is noticed. For a lost term, the share of terms whose loss is.
+    once_had_no_effect: bool = False  # It changed its step and yet no result, as in a softmax's maximum.
+    once_changed_a_result: bool = False  # Perhaps only within the tolerance.
     terms: int = 0
 
 
@@ -52,14 +52,14 @@ class Sensitivity:
         `share` is that of the terms which the call leaves in its sums.
         """
         self._try_results(trace, tolerances)
-        deadline = trace.seconds + seconds
+        deadline = trace.estimated_seconds + seconds
         for site, value, fault in self._open_faults(trace):
-            if trace.seconds > deadline:
+            if trace.estimated_seconds > deadline:
                 self._untried.add(site)
                 continue
             findings = self._findings.setdefault(site, _Findings())
             findings.terms = max(findings.terms, value.step.terms if value.step else 0)
-            trace.seconds += value.step.seconds if value.step else 0
+            trace.estimated_seconds += value.step.estimated_seconds if value.step else 0
             wrong = fault.wrong_result().astype(value.array.dtype, copy=False)
             if np.array_equal(wrong, value.array):
                 continue
@@ -67,9 +67,9 @@ class Sensitivity:
             if results is None or any(map(_is_refused, results, trace.results, tolerances)):
                 findings.reached += share if fault.name == LOST_TERM else 1
             elif all(map(_is_unchanged, results, trace.results, tolerances)):
-                findings.is_harmless = isinstance(value.step and value.step.kind, Extreme | Add)
+                findings.once_had_no_effect = isinstance(value.step and value.step.kind, Extreme | Add)
             else:
-                findings.is_harmful = True
+                findings.once_changed_a_result = True
 
     def is_open(self, site: FaultSite) -> bool:
         """Says whether a fault was tried, and could still hide somewhere."""
@@ -91,7 +91,7 @@ class Sensitivity:
         unseen = [
             f"{site.fault} ({site.place})"
             for site, each in self._findings.items()
-            if not each.reached and (each.is_harmful or not each.is_harmless)
+            if not each.reached and (each.once_changed_a_result or not each.once_had_no_effect)
         ]
         unseen = list(dict.fromkeys(unseen))
         notes = []

@@ -37,7 +37,7 @@ class Style:
     mask: Literal["usual", "opposite", "ones", "random"] = "random"
     floats: Literal["real", "whole", "thresholds"] = "real"
     largest_whole: int = 3
-    # These leave the weights at their usual size, and a sign makes the weights positive.
+    # `scale`, `varies_by_row` and `one_in` do not apply to weights. Either `sign` makes weights positive.
     scale: float = 1
     sign: int = 0
     varies_by_row: bool = False

@@ -39,7 +39,7 @@ class Sum(Accumulation):
     product: MatrixProduct | None = None  # Where the owner knows its sizes and its layout.
     is_elementwise = False
 
-    def spoilt(self, step: Step, wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: Step, wants_finite: bool) -> Poison | None:
         result = step.result
         if not wants_finite or not result.element:
             return None
@@ -58,7 +58,7 @@ class Sum(Accumulation):
         counts = np.where(counts > 0, self.averages, 0) if self.averages else counts
         step.terms = int(counts.sum())
         magnitudes = self._add_up(step, np.abs)
-        trace.seconds += 4 * step.seconds
+        trace.estimated_seconds += 4 * step.estimated_seconds
 
         unit = self._common_unit(step, element)
         self.is_exact = (magnitudes < 2.0**element.precision * unit) | (magnitudes == 0)

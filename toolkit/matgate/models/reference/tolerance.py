@@ -19,7 +19,7 @@ _MARGIN = 2  # Times the distance of a run that shows something which chance may
 def measure_tolerances(trace: Trace) -> list[Array]:
     """Gives how far each element of each result may be off. That is infinite where nothing can be said."""
     rounding_steps = {step for step in trace.steps if step.kind.prepare(step, trace)}
-    is_quick = sum(step.seconds for step in trace.steps) > _LONGEST_THOROUGH_RUN
+    is_quick = sum(step.estimated_seconds for step in trace.steps) > _LONGEST_THOROUGH_RUN
     runs, margin = _QUICK if is_quick else _THOROUGH
     noises = list(map(Noise, range(runs))) if rounding_steps else []
     random_runs = [_distances_of(_with_noise(trace, rounding_steps, noise), trace) for noise in noises]

@@ -87,7 +87,7 @@ class StepKind:
     only_moves = False
     is_elementwise = False
 
-    def spoilt(self, step: "Step", wants_finite: bool) -> Poison | None:
+    def poison_made(self, step: "Step", wants_finite: bool) -> Poison | None:
         """Gives the poison that the step itself makes. It raises `Unsuitable` for undefined behaviour."""
         return None
 
@@ -98,7 +98,7 @@ class StepKind:
         return np.asarray(np.maximum.reduce(np.broadcast_arrays(*levels)))
 
     def prepare(self, step: "Step", trace: "Trace") -> bool:
-        """Works out how much the step rounds, once for all noisy runs. It says whether it rounds at all."""
+        """Works out and stores what `with_noise` needs. It says whether the step rounds at all."""
         return False
 
     def with_noise(self, step: "Step", operands: list[Array], noise: Noise) -> Array:
@@ -123,7 +123,7 @@ class Step:
         return [operand.array for operand in self.operands]
 
     @property
-    def seconds(self) -> float:
+    def estimated_seconds(self) -> float:
         elements = 0 if self.kind.only_moves else self.result.array.size
         if self.terms:
             elements += sum(array.size for array in self.arrays) // 4
@@ -162,7 +162,7 @@ class Trace:
         self.steps: list[Step] = []
         self.results: list[Value] = []
         self.decisions: list[Value] = []  # Those that chose a branch or a size. A replay cannot follow them.
-        self.seconds = 0.0  # Spent on it so far, roughly.
+        self.estimated_seconds = 0.0  # Spent on it so far, roughly.
         self._keeps_f64 = keeps_f64
         self._elements = 0
 
@@ -208,11 +208,11 @@ class Trace:
             declared = [element, *(operand.element for operand in operands), F32]
             result.element = self._as_compiled(next(filter(None, declared)))
         step = result.step = Step(self.place, kind, compute, operands, result)
-        result.poison = _poison_of(step, kind.spoilt(step, self.wants_finite))
+        result.poison = _poison_of(step, kind.poison_made(step, self.wants_finite))
         self.steps.append(step)
         self._elements += 0 if kind.only_moves and array.base is not None else array.size
         require_room(self._elements)
-        self.seconds += 2 * step.seconds
+        self.estimated_seconds += 2 * step.estimated_seconds
         return result
 
     def decide(self, value: Value) -> Array:
@@ -280,7 +280,7 @@ class Trace:
         changed = dict(replaced)
         for step in self.steps:
             if revisited(step) or any(operand in changed for operand in step.operands):
-                self.seconds += step.seconds
+                self.estimated_seconds += step.estimated_seconds
                 try:
                     array = evaluate(step, [changed.get(each, each.array) for each in step.operands])
                 except Exception:  # Each owner has its own errors, such as for an index out of range.
