@@ -214,7 +214,7 @@ rules:
     iree: ">=3.12"
     reason: A dynamic head size is tiled, and each tile gets a softmax of its own.
     answers:
-      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: b57dc1863760
+      attention-1x4x19x37x24-f32_f32-scale_0.5-dynamic: [3b959e178c02, b57dc1863760]
   - match: {op: attention, shapes: 2x2x17x33x16, dynamic: [dynamic, d], form: named, dialect: linalg}
     stage: compare
     message: wrong values
@@ -231,7 +231,7 @@ rules:
     reason: Dropping a dimension of size 1 does not renumber the indices in attention's region.
     answers:
       attention-1x2x4x4x4-f32_f32-mask_inline-scale_0.5: afdda47af120
-      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: 3863f3e88829
+      attention-1x2x64x64x32-f32_f32-mask_inline-scale_0.5: [43f8767c8ac1, 3863f3e88829]
   - match: {op: attention, shapes: 2x2x4x4x4, mask: inline}
     stage: compile
     message: expected dim .* to be lower than the number of loops

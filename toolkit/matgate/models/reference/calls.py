@@ -120,6 +120,9 @@ class Calls:
                 yield call
         for _ in range(self._options.repeat):
             yield from self._calls_in_each_style()
+        # Whether such a fault stands out depends on the values, so it gets a second chance.
+        if self.sensitivity.has_faults_within_tolerance and self._seconds < _FOR_STYLES / 2:
+            yield from self._calls_in_each_style()
         if not self.first_trace:
             yield self._as_last_resort(*suiting)
         yield from self._sweeps()

@@ -79,6 +79,11 @@ class Sensitivity:
         return site in self._findings and self._findings[site].reached > 0
 
     @property
+    def has_faults_within_tolerance(self) -> bool:
+        """Whether some fault has changed a result, but never by enough to be noticed."""
+        return any(each.once_changed_a_result and not each.reached for each in self._findings.values())
+
+    @property
     def share_of_terms(self) -> float:
         """The share of the terms whose loss some call would notice, among the sums that were tried."""
         sums = [each for site, each in self._findings.items() if site.fault == LOST_TERM]
