@@ -72,6 +72,7 @@ def test_an_unknown_op_is_named_and_can_be_given_its_result(matgate, write, tmp_
     file = write("bug.mlir", SUMMING_UP)
     unsure = matgate("run", file)
     assert (unsure.code, "iree_linalg_ext.scan at line 4" in unsure.stdout) == (3, True)
+    assert "--input, and" not in matgate("run", file, "--input=4xi32=3 1 4 2").stdout
     np.save(tmp_path / "sums.npy", np.int32([3, 4, 8, 10]))
     assert matgate("run", file, "--input=4xi32=3 1 4 2", "--expected=sums.npy").code == 0
     assert matgate("run", file, "--input=4xi32=3 1 4 5", "--expected=sums.npy").code == 1

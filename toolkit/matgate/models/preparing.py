@@ -28,9 +28,8 @@ from matgate.records.manifest import CarriedCall, CarriedFile
 
 _SOURCES = {"linalg": "", "onnx": "ONNX's evaluator and ONNX Runtime", "torch": "PyTorch", "stablehlo": "XLA"}
 _EXPECTED = "the --expected values"
-_WAYS_TO_GO_ON = (
-    "To go on, give each argument's values with --input and each result's with --expected. Or check only that"
-    " it compiles, with --compile-only, or check its products, with `matgate import`"
+_OTHER_WAYS = (
+    "Or check only that it compiles, with --compile-only, or check its products, with `matgate import`"
 )
 _PARAMETER = re.compile(r"#\w+\.parameter\.named")
 
@@ -205,7 +204,9 @@ class _Preparation:
             return CarriedFile(problem=f"it has no defined result for the given values: {refusal.reason}")
         if self._job.expected:
             return self._with_expected_alone(refusal.reason)
-        return CarriedFile(problem=f"{refusal.reason}. {_WAYS_TO_GO_ON}")
+        inputs = "each argument's values with --input, and " if is_drawn else ""
+        advice = f"To go on, give {inputs}each result's values with --expected"
+        return CarriedFile(problem=f"{refusal.reason}. {advice}. {_OTHER_WAYS}")
 
     def _with_expected_alone(self, why_unmeasured: str) -> CarriedFile:
         job, stated = self._job, self._case.tolerances
