@@ -12,6 +12,7 @@ from matgate.models.reference.rounding import Rounding
 from matgate.models.reference.trace import Poison, Step, largest_of
 from matgate.oracle.numbers import Array
 
+_JUMP = 1 / 4  # A function has jumped if noise moves it by this share of its largest result.
 _UNSEEN_TERMS = 64  # An op whose steps are unknown may round like a sum of so many terms.
 
 
@@ -67,6 +68,13 @@ class MathFunction(Rounding):
     def exact_elements(self, step: Step, element: Element) -> Array:
         """A softmax's mask relies on the exponential of minus infinity being exactly zero."""
         return np.asarray((step.result.array == 0) & np.isinf(step.arrays[0]))
+
+    def with_noise(self, step: Step, operands: list[Array], noise: Noise) -> Array:
+        """A steep function acts like a comparison, as when noise gives a softmax another winner."""
+        noisy, right = super().with_noise(step, operands, noise), step.result.array
+        largest = np.abs(right).max(initial=0, where=np.isfinite(right))
+        noise.saw_a_jump |= bool((np.abs(noisy - right) > _JUMP * largest).any())
+        return noisy
 
 
 @dataclass

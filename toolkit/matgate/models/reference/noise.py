@@ -16,7 +16,7 @@ class Noise:
     """Each value moves up or down at random."""
 
     def __init__(self, run: int) -> None:
-        self.saw_a_jump = False  # Some whole number or comparison has changed.
+        self.saw_a_jump = False  # Some whole number or comparison has changed, or a function steeply.
         self._run = run
         self._stream = Stream(run, "noise")
         self._shared_stream = Stream(run // 2, "directions")
