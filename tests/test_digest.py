@@ -9,7 +9,7 @@ from matgate.oracle.data.draw import draw_calls
 from matgate.records.selection import SECTIONS
 
 # Other inputs need a new GENERATOR_VERSION, and new `answers` in the rules for wrong answers.
-PINNED = {"ids": "59474a2959c550e8", "mlir": "1a163b9a7b38d4cc", "inputs": "fff45c8f07a597bb"}
+PINNED = {"ids": "59474a2959c550e8", "mlir": "ca7795ca22d2ce41", "inputs": "fff45c8f07a597bb"}
 
 
 def test_full_is_what_it_was():

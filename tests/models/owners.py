@@ -39,9 +39,9 @@ WRITES_ITS_CACHE = """
     !cache = !torch.tensor<[4,6],f32>
     func.func @main(%cache: !cache, %x: !value) -> !value {
       %before = torch.copy.to_vtensor %cache : !value
-      %after = torch.aten.mul.Tensor %before, %x : !value, !value -> !value
-      torch.overwrite.tensor.contents %after overwrites %cache : !value, !cache  // right
-      // wrong: torch.overwrite.tensor.contents %x overwrites %cache : !value, !cache
+      %after = torch.aten.mul.Tensor %before, %x : !value, !value -> !value  // right
+      // wrong: %after = torch.aten.maximum %before, %x : !value, !value -> !value
+      torch.overwrite.tensor.contents %after overwrites %cache : !value, !cache
       %r = torch.aten.neg %x : !value -> !value
       return %r : !value
     }
@@ -78,6 +78,6 @@ def test_an_argument_that_is_written_is_compared(matgate, write, faulty):
     assert (wrong.code, "argument1 after the call" in wrong.stdout) == (1, True), wrong.output
 
 
-def test_faults_in_a_norm_are_caught_in_each_dialect(tmp_path):
+def test_faults_in_a_softmax_are_caught_in_each_dialect(tmp_path):
     with np.errstate(all="ignore"):
-        assert run_mutation(tmp_path, "rms_norm-", jobs=1)
+        assert run_mutation(tmp_path, "softmax-", jobs=1)

@@ -149,4 +149,4 @@ def test_a_case_beyond_the_budget_says_so(matgate):
     huge, long = (case["share_of_terms"] for case in run.results["cases"])
     assert (run.code, long) == (0, 1)
     assert huge == pytest.approx(1024 * 255 / 400_000, rel=0.01)
-    assert "The least is 65%, in 1x1x400000-bf16_bf16" in run.stdout
+    assert "terms that count is 65%, in 1x1x400000-bf16_bf16" in run.stdout
