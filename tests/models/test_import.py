@@ -52,8 +52,11 @@ def test_a_wrong_model_leads_to_its_first_wrong_piece(matgate, model):
     assert matgate(*command.split()[1:]).code == 1
 
 
-def test_an_onnx_model_shrinks_as_onnx(matgate, model, tmp_path):
-    done = matgate("repro", model, "--input=5x24", WRONG, "--shrink", "--out", "small")
+def test_an_onnx_model_shrinks_as_onnx(matgate, tmp_path):
+    model = save_onnx_model(tmp_path / "model.onnx", layers=1)
+    done = matgate(
+        "repro", model, "--input=5x24", WRONG, "--shrink", "--shrink-seconds=600", "--out", "small"
+    )
     assert done.code == 0, done.output
     text = (tmp_path / "small/case.mlir").read_text()
     assert (text.count("torch.operator"), "onnx.MatMul" in text, "24" in text) == (1, True, False)

@@ -228,5 +228,6 @@ _RUNNING = (
 _repeat_in_bundle = click.option(
     "--repeat", type=click.IntRange(1), default=1, help="Sets of calls to draw for each file."
 )
-build_settings = _grouped("settings", Settings, _settings, *_BUILDING, _repeat_in_bundle)
+build_settings = _grouped("settings", Settings, _settings, *_BUILDING)
+bundle_settings = _grouped("settings", Settings, _settings, *_BUILDING, _repeat_in_bundle)
 run_settings = _grouped("settings", Settings, _settings, *_BUILDING, *_RUNNING)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from matgate.cli.options import build_settings, iree_options, out_option, selection_options
+from matgate.cli.options import bundle_settings, iree_options, out_option, selection_options
 from matgate.requests import IreeRequest, SelectionRequest
 from matgate.settings import Settings
 
@@ -11,7 +11,7 @@ from matgate.settings import Settings
 @click.command("build")
 @selection_options
 @iree_options
-@build_settings
+@bundle_settings
 @out_option(None, "The bundle's folder.")
 def command(selection: SelectionRequest, iree: IreeRequest, settings: Settings, out: Path) -> None:
     """Compile cases and benchmarks into a bundle, to run on another machine.
