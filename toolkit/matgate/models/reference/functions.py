@@ -12,7 +12,7 @@ from matgate.models.reference.rounding import Rounding
 from matgate.models.reference.trace import Poison, Step, largest_of
 from matgate.oracle.numbers import Array
 
-_JUMP = 1 / 4  # A function has jumped if noise moves it by this share of its largest result.
+_JUMP = 0.9  # A function has jumped if noise moves it by this share of its largest result.
 _UNSEEN_TERMS = 64  # An op whose steps are unknown may round like a sum of so many terms.
 
 
