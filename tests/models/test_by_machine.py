@@ -25,3 +25,7 @@ def test_a_scalar_op_gives_what_iree_gives(op):
 
 def test_onnxs_own_cases_agree_in_each_opset():
     assert run_onnx_cases("", every=47)
+
+
+def test_comparing_no_op_is_no_success():
+    assert not run_scalar_ops("no such op")

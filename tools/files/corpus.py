@@ -47,7 +47,8 @@ def run_corpus(folder: Path, keywords: str, options: list[str]) -> bool:
     print(
         f"{len(cases)} files, of which {len(compiled)} compile: {dict(counts)}. {noted} name a fault unseen."
     )
-    return counts["pass"] + counts["fail"] >= _LEAST_SHARE_OF_VERDICTS * len(compiled)
+    verdicts = counts["pass"] + counts["fail"]
+    return verdicts > 0 and verdicts >= _LEAST_SHARE_OF_VERDICTS * len(compiled)
 
 
 def _written(folder: Path, keywords: str) -> Iterator[Path]:

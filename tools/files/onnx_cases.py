@@ -43,7 +43,8 @@ def run_onnx_cases(keywords: str, every: int = 1) -> bool:
                     print(f"{outcome}: {case.name}, opset {opset}: {detail}")
     for outcome, count in counts.most_common():
         print(f"{count} {outcome}")
-    return bool(counts) and not counts["differs"]
+    has_agreed = any(outcome.startswith("agrees") for outcome in counts)
+    return has_agreed and not counts["differs"]
 
 
 def _has_plain_tensors(case: Any) -> bool:

@@ -103,7 +103,8 @@ def run_scalar_ops(keywords: str) -> bool:
     print(f"{len(results)} ops and types. Of their values:")
     for outcome, count in counts.most_common():
         print(f"  {count:,} {outcome}")
-    return not any(outcome.startswith("differ in") for outcome in counts)
+    has_unexplained = any(outcome.startswith("differ in") for outcome in counts)
+    return counts["agree"] > 0 and not has_unexplained
 
 
 def _explanation(probe: Probe, operands: list[float]) -> str:
